@@ -13,8 +13,8 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import DTypeLike
 
+from seq2seq.kernels.arguments import Kernel, flatten
 from seq2seq.kernels.cpu import cache
-from seq2seq.kernels.cpu.arguments import Kernel, flatten
 from seq2seq.kernels.tensors import Array, Tensor
 
 _Entry = ctypes.CFUNCTYPE(ctypes.c_int32, *[ctypes.c_int64] * 4)  # a call releases the GIL

@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from seq2seq.kernels.beams import step_for
 from seq2seq.kernels.cells import CELLS
 from seq2seq.kernels.cpu.formats import (
     CHUNK,
@@ -18,7 +19,7 @@ from seq2seq.kernels.cpu.formats import (
 )
 from seq2seq.kernels.cpu.graph import Graph
 from seq2seq.kernels.cpu.machine import instruction_set
-from seq2seq.kernels.tensors import Array, Beams, Hypotheses, Rules, Sequences, Tensor, Trace
+from seq2seq.kernels.tensors import Array, Beams, Rules, Sequences, Tensor, Trace
 
 # Kernels take an array without rows for one that is absent, and so are compiled once for both cases.
 NO_ROWS, NO_VALUES = np.empty((0, 0), np.float32), np.empty(0, np.float32)
@@ -213,10 +214,6 @@ class Program(Graph):
 
     def advance_beams(self, logits: Tensor, beams: Beams, rules: Rules, unwritable: Array) -> None:
         """One step of beam search. It sets the count of `beams.last`, which reaches 0 when all have ended."""
-        rows, beam = len(logits.data), len(logits.data) // len(beams.found)
-        ids, scores = self.empty(rows, beam, dtype=np.int32), self.empty(rows, beam)
-        scratch = self.empty(self.threads, logits.width)
-        self.launch("beams.propose", logits, beams, rules, unwritable, ids, scores, scratch)
-        grown = Hypotheses(*(self.empty(*each.shape, dtype=each.dtype) for each in beams.live))
-        used = self.empty(rows, dtype=np.int32)
-        self.launch("beams.advance", ids, scores, beams, rules, beams.last.data, beams.last.count, grown, used, tasks=1)
+        step, scratch = step_for(beams, self.empty), self.empty(self.threads, logits.width)
+        self.launch("beams.propose", logits, beams, rules, unwritable, step, scratch)
+        self.launch("beams.advance", beams, rules, step, beams.last.count, tasks=1)
