@@ -12,6 +12,7 @@ from seq2seq.kernels.tensors import Array
 
 # bf16 is held as the top half of a float32. The integer formats carry a scale for each row and block.
 DTYPES = {"float32": np.float32, "bf16": np.uint16, "int16": np.int16, "int8": np.int8}
+CACHE_LINE = 16  # float32s
 CHUNK = 96  # rows of the left operand that are narrowed, and kept in cache, at a time
 STRIP = 64  # likewise for rows of a weight's gradient; a multiple of every panel
 LOGIT_ROWS = 48  # likewise for rows of logits

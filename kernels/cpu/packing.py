@@ -1,31 +1,30 @@
 """Narrowing float32 operands to a product's format, and laying weights out in panels."""
 
-import math
-
-import numpy as np
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic
 
-from seq2seq.kernels.cpu.formats import STRIP, Narrowed, Packed, block_words
+from seq2seq.kernels.cpu.formats import CACHE_LINE, STRIP, Narrowed, Packed, block_words
 from seq2seq.kernels.cpu.lanes import Lanes, columns, vectors
 from seq2seq.kernels.cpu.maths import ROUNDER
 from seq2seq.kernels.cpu.tasks import Task, share
-from seq2seq.kernels.cpu.tiles import PANEL, SHIFT, SHORT_SUMS
+from seq2seq.kernels.cpu.tiles import PANEL, SHIFT, SHORT_SUMS, find_offsets
 from seq2seq.kernels.cpu.vectors import (
     FLOATS,
     I32,
     INTS,
     LANES,
     Code,
+    Vector,
     absolute,
     compiled,
     from_bits,
     inlined,
+    lane,
     largest,
     maximum,
-    shuffle,
+    prefetch,
     splat,
     square_root,
     total,
@@ -57,28 +56,42 @@ block_values = _constant(types.int64, lambda dtype: 32 // dtype.bitwidth * block
 is_scaled = _constant(types.boolean, lambda dtype: dtype in (types.int16, types.int8))
 
 
-@intrinsic
-def _deposit(typing: Code, row: Code, at: Code, group: Code) -> Code:
-    """Round one or two vectors to the row's format and store them, interleaved, from row[at] on."""
-    dtype = row.dtype
+def _encode(builder: ir.IRBuilder, x: Code, dtype: Code) -> Code:
+    """Round to a format. Each result is in the low bits of its 32-bit lane."""
+    if dtype == types.uint16:  # bf16: the top half, rounded
+        return builder.lshr(builder.add(builder.bitcast(x, INTS), INTS([1 << 15] * LANES)), INTS([16] * LANES))
+    return builder.bitcast(x if dtype == types.float32 else builder.fadd(x, FLOATS([ROUNDER] * LANES)), INTS)
 
-    def encode(builder: ir.IRBuilder, x: Code) -> Code:
-        if dtype == types.float32:
-            return x
-        if dtype == types.uint16:  # bf16: the top half, rounded
-            bits = builder.lshr(builder.add(builder.bitcast(x, INTS), INTS([1 << 15] * LANES)), INTS([16] * LANES))
-        else:
-            bits = builder.bitcast(builder.fadd(x, FLOATS([ROUNDER] * LANES)), INTS)
-        return builder.trunc(bits, ir.VectorType(ir.IntType(dtype.bitwidth), LANES))
+
+def _store(context: Code, builder: ir.IRBuilder, kind: Code, row: Code, at: Code, vector: Code) -> None:
+    pointer = builder.gep(context.make_array(kind)(context, builder, row).data, [at])
+    builder.store(vector, builder.bitcast(pointer, vector.type.as_pointer()), align=1)
+
+
+@intrinsic
+def _deposit(typing: Code, row: Code, at: Code, x: Code) -> Code:
+    """Round a vector to the row's format and store it from row[at] on."""
 
     def generate(context: Code, builder: ir.IRBuilder, signature: Code, values: Code) -> None:
-        stored, *second = (encode(builder, x) for x in cgutils.unpack_tuple(builder, values[2]))
-        if second:
-            stored = shuffle(builder, stored, second[0], [i // 2 + i % 2 * LANES for i in range(2 * LANES)])
-        pointer = builder.gep(context.make_array(row)(context, builder, values[0]).data, [values[1]])
-        builder.store(stored, builder.bitcast(pointer, stored.type.as_pointer()), align=1)
+        narrower = ir.VectorType(ir.IntType(row.dtype.bitwidth), LANES)
+        _store(context, builder, row, *values[:2], builder.trunc(_encode(builder, values[2], row.dtype), narrower))
 
-    return types.void(row, types.int64, group), generate
+    return types.void(row, types.int64, x), generate
+
+
+@intrinsic
+def _deposit_words(typing: Code, row: Code, at: Code, parts: Code) -> Code:
+    """The same with a word for each lane, made of that lane of as many of the vectors as it can hold."""
+    bits = row.dtype.bitwidth
+
+    def generate(context: Code, builder: ir.IRBuilder, signature: Code, values: Code) -> None:
+        words = INTS(None)
+        for shift, x in zip(range(0, 32, bits), cgutils.unpack_tuple(builder, values[2]), strict=False):
+            part = builder.and_(_encode(builder, x, row.dtype), INTS([2**bits - 1] * LANES))
+            words = builder.or_(words, builder.shl(part, INTS([shift] * LANES)))
+        _store(context, builder, row, *values[:2], words)
+
+    return types.void(row, types.int64, parts), generate
 
 
 @intrinsic
@@ -94,40 +107,35 @@ def _copy_word(typing: Code, source: Code, source_at: Code, target: Code, target
 
 
 @inlined
-def _step(x: Array, out: Array, byte_limit: float) -> float:
-    """What one unit of out's integers will stand for."""
-    even, odd, top = splat(0), splat(0), splat(0)
-    for j in vectors(len(x)):
-        even, odd = odd, even + x[j] * x[j]
-        top = maximum(top, absolute(x[j]))
-    squares = even + odd
+def _step(first: Vector, second: Vector, top: Vector, out: Array, is_weight: bool) -> Vector:
+    """What one unit of out's integers will stand for. It is not finite if any value is not.
+
+    `first` and `second` are the values' summed squares, by their half of a word, and `top` is the largest.
+    """
+    if not is_scaled(out):
+        return splat(1)
     if word_values(out) == 2:
-        return math.sqrt(total(squares) + TINY) * (1 / INT16_LENGTH)
-    step = (largest(top) + TINY) / byte_limit
-    if SHORT_SUMS:  # a word's first two bytes go to one sum and its last two to another
-        second = total(where(from_bits((columns(Lanes(0, LANES)) << 30) >> 31 << 29) > 0, squares, 0))
-        step = max(step, math.sqrt(max(second, total(squares) - second)) * (1 / SHORT_SUM_LENGTH))
-    return step
+        return square_root(first + second + TINY) * (1 / INT16_LENGTH)
+    step = (top + TINY) * (1 / WEIGHT_LIMIT if is_weight else 1 / 127)
+    if SHORT_SUMS:  # each half of a word goes to a sum of its own
+        step = maximum(step, square_root(maximum(first, second)) * (1 / SHORT_SUM_LENGTH))
+    return step + 0 * (first + second)
 
 
 @compiled
 def narrow(x: Array, out: Array, is_weight: bool) -> float:
     """Write one block of a row in out's format, padded to a whole vector. Returns its scale."""
-    step = _step(x, out, WEIGHT_LIMIT if is_weight else 127.0) if is_scaled(out) else 1.0
-    shift = SHIFT if word_values(out) == 4 and not is_weight else 0
+    even, odd, top = splat(0), splat(0), splat(0)
+    for j in vectors(len(x) if is_scaled(out) else 0):
+        even, odd = odd, even + x[j] * x[j]
+        top = maximum(top, absolute(x[j]))
+    in_second_half = from_bits((columns(Lanes(0, LANES)) << 30) >> 31 << 29) > 0
+    first, second = total(where(in_second_half, 0, even + odd)), total(where(in_second_half, even + odd, 0))
+    step = _step(splat(first), splat(second), splat(largest(top)), out, is_weight)
+    inverse, shift = 1 / step, SHIFT if word_values(out) == 4 and not is_weight else 0
     for j in vectors(len(x)):
-        _deposit(out, j.start, (x[j] * (1 / step) + shift,))
-    return step
-
-
-@inlined
-def _offset(row: Array, words: int) -> int:
-    """The sum that cancels the activations' shift: one of 32 bits, or two of 16."""
-    first = second = 0
-    for at in range(0, 4 * words, 4):
-        first -= SHIFT * int(row[at] + row[at + 1])
-        second -= SHIFT * int(row[at + 2] + row[at + 3])
-    return (first & 0xFFFF) | (second << 16) if SHORT_SUMS else first + second
+        _deposit(out, j.start, x[j] * inverse + shift)
+    return lane(step, 0)
 
 
 @compiled
@@ -142,44 +150,52 @@ def pack_rows(task: Task, weight: Array, bias: Array, packed: Packed, scratch: N
             panel, words = packed.panels[block, output // PANEL], (len(values) + group - 1) // group
             for word in range(words):
                 _copy_word(row, word, panel, word * PANEL + output % PANEL)
-            if group == 4:
-                packed.offsets[block, output] = np.int32(_offset(row, words))
+            if output % PANEL == PANEL - 1 or output == len(weight) - 1:
+                find_offsets(panel[:words], packed.offsets[block, output - output % PANEL :])
+
+
+@inlined
+def _four_rows(x: Array, row: int, j: Lanes) -> tuple[Vector, ...]:
+    """With zeros past the last."""
+    if row + 3 < len(x):
+        return x[row, j], x[row + 1, j], x[row + 2, j], x[row + 3, j]
+    zero = splat(0)
+    return x[row, j], x[row + 1, j] if row + 1 < len(x) else zero, x[row + 2, j] if row + 2 < len(x) else zero, zero
 
 
 @compiled
-def pack_strip(x: Array, panels: Array, scales: Array, sums: Array) -> None:
-    """Pack one block of up to STRIP columns, and add its rows to `sums`, if there are any.
-
-    Only training packs by columns, so never as int8. Rows are read in order, as the prefetcher expects.
-    """
-    rows, width, group = len(x), x.shape[1], word_values(panels)
-    for j in vectors(width):
-        scales[j] = TINY
-    for row in range(0, rows, 2):
-        for j in vectors(width):
-            above, below = x[row, j], x[row + 1, j] if row + 1 < rows else splat(0)
-            scales[j] += above * above + below * below
-            if len(sums):
-                sums[j] += above + below
-    for j in vectors(width):
-        scales[j] = INT16_LENGTH / square_root(scales[j]) if is_scaled(panels) else splat(1)
-    for row in range(0, rows, group):
-        for j in vectors(width):
-            out, at = panels[j.start // PANEL, row // group], j.start % PANEL * group
-            if group == 1:
-                _deposit(out, at, (x[row, j],))
-            else:
-                below = x[row + 1, j] if row + 1 < rows else splat(0)
-                _deposit(out, at, (x[row, j] * scales[j], below * scales[j]))
-    for j in vectors(width):
-        scales[j] = 1 / scales[j]
+def pack_strip(x: Array, panels: Array, scales: Array, sums: Array, is_weight: bool) -> None:
+    """Pack one block of some columns, and add its rows to `sums`, if there are any."""
+    group = word_values(panels)
+    shift = SHIFT if group == 4 and not is_weight else 0
+    for row in range(len(x)):  # down a column, the processor would not see what is coming
+        for column in range(0, x.shape[1], CACHE_LINE):
+            prefetch(x[row, column:])
+    for j in vectors(x.shape[1]):
+        first = second = top = added = splat(0)
+        for row in range(0, len(x), 4):
+            a, b, c, d = _four_rows(x, row, j)
+            first, second, added = first + (a * a + b * b), second + (c * c + d * d), added + ((a + b) + (c + d))
+            top = maximum(top, maximum(maximum(absolute(a), absolute(b)), maximum(absolute(c), absolute(d))))
+        if len(sums):
+            sums[j] += added
+        step = scales[j] = _step(first, second, top, panels, is_weight)
+        inverse, panel = 1 / step, panels[j.start // PANEL]
+        for word in range((len(x) + group - 1) // group):
+            a, b, c, d = _four_rows(x, word * group, j)
+            parts = a * inverse + shift, b * inverse + shift, c * inverse + shift, d * inverse + shift
+            _deposit_words(panel[word], j.start % PANEL * group, parts)
 
 
 @compiled
 def pack_columns(task: Task, x: Array, packed: Packed) -> None:
     """Pack x [inner, columns] for left @ x."""
-    block_size, strips = block_values(packed.panels), (x.shape[1] + STRIP - 1) // STRIP
+    block_size, group = block_values(packed.panels), word_values(packed.panels)
+    strips = (x.shape[1] + STRIP - 1) // STRIP
     for unit in range(*share(task, (len(x) + block_size - 1) // block_size * strips, 1)):
-        block, column = unit // strips, unit % strips * STRIP
-        part = x[block * block_size : (block + 1) * block_size, column : column + STRIP]
-        pack_strip(part, packed.panels[block, column // PANEL :], packed.scales[block, column:], packed.bias[:0])
+        block, first = unit // strips, unit % strips * STRIP
+        part = x[block * block_size : (block + 1) * block_size, first : first + STRIP]
+        pack_strip(part, packed.panels[block, first // PANEL :], packed.scales[block, first:], packed.bias[:0], True)
+        for column in range(first, first + part.shape[1], PANEL):
+            words = packed.panels[block, column // PANEL, : (len(part) + group - 1) // group]
+            find_offsets(words, packed.offsets[block, column:])

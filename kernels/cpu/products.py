@@ -56,11 +56,11 @@ def weight_gradient(task: Task, dy: Array, x: Packed, d_weight: Array, d_bias: A
         for start in range(first, last, STRIP):
             end = min(start + STRIP, last)
             part = dy[block * block_size : (block + 1) * block_size, start:end]
-            pack_strip(part, strip, strip_scales, d_bias[start:end])
+            pack_strip(part, strip, strip_scales, d_bias[start:end], False)
             for column in range(0, d_weight.shape[1], PANEL):
                 panel = x.panels[block, column // PANEL, : (len(part) + group - 1) // group]
                 for at in range(0, end - start, PANEL):
                     out = d_weight[start + at : start + at + PANEL, column : column + PANEL]
-                    scales, offsets = x.scales[block, column:], x.offsets[block]
+                    scales, offsets = x.scales[block, column:], x.offsets[block, column:]
                     left, left_scales = strip[at // PANEL], strip_scales[at:]
                     multiply_panel(True, (left, left_scales, panel, scales, offsets, x.bias[:0], out, out))

@@ -112,14 +112,8 @@ class _Tile:
         self.rows = [builder.add(top, I64(i)) for i in range(rows)]
         self.places = [(i, v) for i in range(rows) for v in range(ISA.tile_vectors)]
 
-    def pointer(self, array: Code, kind: ir.Type, row: Code, word: Code) -> Code:
-        builder = self.builder
-        start = builder.bitcast(array.data, cgutils.voidptr_t)
-        start = builder.gep(start, [builder.mul(builder.extract_value(array.strides, 0), row)])
-        return builder.bitcast(builder.gep(builder.bitcast(start, I32.as_pointer()), [word]), kind.as_pointer())
-
     def load(self, array: Code, kind: ir.Type, word: Code) -> Code:
-        return self.builder.load(self.pointer(array, kind, I64(0), word), align=4)
+        return self.builder.load(_pointer(self.builder, array, kind, I64(0), word), align=4)
 
     def multiply(self, transposed: bool) -> list[Code]:
         builder, of = self.builder, self.of
@@ -162,7 +156,7 @@ class _Tile:
                     builder.store(builder.fadd(builder.load(result), load(*place)), result)
 
         def at(array: Code, i: int, v: int) -> Code:
-            return self.pointer(array, FLOATS, self.rows[i], I64(v * LANES))
+            return _pointer(builder, array, FLOATS, self.rows[i], I64(v * LANES))
 
         width = _size(builder, of.out, 1)
         remaining = [builder.sub(width, I64(column)) for column in range(0, PANEL, LANES)]
@@ -176,6 +170,12 @@ class _Tile:
                 add(of.addend, lambda i, v: load_some(builder, at(of.addend, i, v), remaining[v]))
                 for (i, v), result in results.items():
                     store_some(builder, builder.load(result), at(of.out, i, v), remaining[v])
+
+
+def _pointer(builder: ir.IRBuilder, array: Code, kind: ir.Type, row: Code, word: Code) -> Code:
+    start = builder.bitcast(array.data, cgutils.voidptr_t)
+    start = builder.gep(start, [builder.mul(builder.extract_value(array.strides, 0), row)])
+    return builder.bitcast(builder.gep(builder.bitcast(start, I32.as_pointer()), [word]), kind.as_pointer())
 
 
 def _size(builder: ir.IRBuilder, array: Code, axis: int = 0) -> Code:
@@ -206,3 +206,24 @@ def multiply_panel(typing: Code, transposed: Code, operands: Code) -> Code:
                 emit(whole, rows)
 
     return types.void(transposed, operands), generate
+
+
+@intrinsic
+def find_offsets(typing: Code, panel: Code, offsets: Code) -> Code:
+    """Where the sums with a panel of bytes start: below zero by what the activations' shift will add."""
+
+    def generate(context: Code, builder: ir.IRBuilder, signature: Code, values: Code) -> None:
+        words, out = (
+            context.make_array(kind)(context, builder, value)
+            for kind, value in zip(signature.args, values, strict=True)
+        )
+        shifts, sums_type = BYTES([SHIFT] * 4 * LANES), SHORTS if SHORT_SUMS else INTS
+        for column in range(0, PANEL if panel.dtype == types.int8 else 0, LANES):
+            sums = cgutils.alloca_once_value(builder, INTS(None))
+            with cgutils.for_range(builder, _size(builder, words)) as loop:
+                weights = builder.load(_pointer(builder, words, INTS, loop.index, I64(column)), align=4)
+                builder.store(_int8(builder, builder.load(sums), shifts, weights), sums)
+            negated = builder.sub(sums_type(None), builder.bitcast(builder.load(sums), sums_type))
+            builder.store(negated, _pointer(builder, out, sums_type, I64(0), I64(column)), align=4)
+
+    return types.void(panel, offsets), generate

@@ -143,6 +143,17 @@ def splat(typing: Code, x: Code) -> Code:
 
 
 @intrinsic
+def prefetch(typing: Code, row: Code) -> Code:
+    """Start bringing a row's first values into the second-level cache."""
+
+    def generate(context: Code, builder: ir.IRBuilder, signature: Code, values: Code) -> None:
+        data = context.make_array(row)(context, builder, values[0]).data
+        call(builder, "llvm.prefetch.p0", ir.VoidType(), data, I32(0), I32(2), I32(1))
+
+    return types.void(row), generate
+
+
+@intrinsic
 def lane(typing: Code, vector: Code, index: Code) -> Code:
     return types.float32(floats, types.int64), lambda _, builder, __, values: builder.extract_element(*values)
 

@@ -5,7 +5,6 @@ from seq2seq.kernels.cpu.formats import CHUNK
 from tests.kernels.rig import (
     DEVICE,
     FORMATS,
-    TRAINING_FORMATS,
     WIDTHS,
     Rig,
     assert_close,
@@ -32,7 +31,7 @@ def compiled_together():
     rig, x = Rig(), normal(1, 1)
     for each in FORMATS:
         rig.program.product(rig.tensor(x), packed := rig.packed(x, each), None, rig.out(1, 1))
-        if each in TRAINING_FORMATS:
+        if each in FORMATS:
             rig.packed(x, each, transposed=True)
             rig.program.weight_gradient(rig.tensor(x), rig.tensor(x), packed, rig.array(x, written=True), None)
     rig.run()
@@ -80,7 +79,7 @@ def test_products_of_awkward_shapes(weight_format):
         assert_product(found, weight_format, x, weight, sum(each for each in (bias, addend) if each is not None))
 
 
-@pytest.mark.parametrize("weight_format", TRAINING_FORMATS)
+@pytest.mark.parametrize("weight_format", FORMATS)
 def test_products_with_transposed_weights(weight_format):
     for rows, inner, columns in SHAPES:
         x, weight = normal(rows, inner), normal(columns, inner, seed=1)
@@ -88,7 +87,7 @@ def test_products_with_transposed_weights(weight_format):
         assert_product(found, weight_format, x, weight)
 
 
-@pytest.mark.parametrize("weight_format", TRAINING_FORMATS)
+@pytest.mark.parametrize("weight_format", FORMATS)
 def test_weight_gradients_add_to_what_is_there(weight_format):
     for outputs, tokens, inputs in [*SHAPES, (37, 0, 7)]:
         dy, x = normal(tokens, outputs), normal(tokens, inputs, seed=1)
@@ -118,7 +117,7 @@ def test_no_operands_saturate_or_overflow(weight_format):
     for inner in 4, 37, 256, 512, 1029:
         rows = awkward_rows(inner)
         results = [product(Rig(), weight_format, rows, rows)]
-        if weight_format in TRAINING_FORMATS:
+        if weight_format in FORMATS:
             results.append(product(Rig(), weight_format, rows, rows, transposed=True))
             zeros = np.zeros((len(rows), len(rows)))
             results.append(weight_gradient(Rig(), weight_format, rows.T, rows.T, zeros, zeros[0])[0])
@@ -138,7 +137,7 @@ def test_a_row_does_not_depend_on_its_batch(weight_format):
     assert np.isfinite(np.delete(whole, 2, 0)).all()
 
 
-@pytest.mark.parametrize("weight_format", TRAINING_FORMATS)
+@pytest.mark.parametrize("weight_format", FORMATS)
 @pytest.mark.parametrize("bad", [np.nan, np.inf])
 def test_narrowing_does_not_hide_a_diverged_value(weight_format, bad):
     x, weight = normal(3, 37), normal(7, 37)
