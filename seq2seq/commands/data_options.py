@@ -36,12 +36,12 @@ TrustAlignment = Annotated[
     Option("--trust-alignment", help="Go on even if the two sides seem not to match.", rich_help_panel=DATA),
 ]
 ValidSource = Annotated[
-    Path | None,
+    list[Path] | None,
     _option("--valid-source", "FILE", "Source text to validate on. Default: hold some pairs out.", VALIDATION),
 ]
-ValidTarget = Annotated[Path | None, _option("--valid-target", "FILE", "Its translation.", VALIDATION)]
+ValidTarget = Annotated[list[Path] | None, _option("--valid-target", "FILE", "Its translation.", VALIDATION)]
 ValidCorpus = Annotated[
-    str | None, _option("--valid-corpus", "FILE", "Pairs to validate on, in any --corpus format.", VALIDATION)
+    list[str] | None, _option("--valid-corpus", "FILE", "Pairs to validate on, in any --corpus format.", VALIDATION)
 ]
 
 
@@ -53,9 +53,9 @@ def chosen_data(
     target_lang: str | None = None,
     columns: str | None = None,
     encoding: str | None = None,
-    valid_source: Path | None = None,
-    valid_target: Path | None = None,
-    valid_corpus: str | None = None,
+    valid_source: list[Path] | None = None,
+    valid_target: list[Path] | None = None,
+    valid_corpus: list[str] | None = None,
 ) -> "tuple[Data, Data | None]":
     """The training data that the options name, and the validation data if they name any."""
     from dataclasses import replace
@@ -66,11 +66,9 @@ def chosen_data(
         raise BadParameter("name the data with --source and --target, or with --corpus")
     if len(source or ()) != len(target or ()):
         raise BadParameter("give one --target for each --source")
-    if bool(valid_source) != bool(valid_target):
-        raise BadParameter("give --valid-source and --valid-target together")
+    if len(valid_source or ()) != len(valid_target or ()):
+        raise BadParameter("give one --valid-target for each --valid-source")
     reading = Data(source_lang=source_lang, target_lang=target_lang, columns=columns, encoding=encoding)
     training = replace(reading, source=source or (), target=target or (), corpus=corpus or ())
-    validation = replace(reading, corpus=[valid_corpus] if valid_corpus else ())
-    if valid_source and valid_target:
-        validation = replace(validation, source=[valid_source], target=[valid_target])
+    validation = replace(reading, source=valid_source or (), target=valid_target or (), corpus=valid_corpus or ())
     return training, validation if valid_source or valid_corpus else None
