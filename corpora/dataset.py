@@ -101,21 +101,23 @@ class Dataset:
     def take(self, indices: np.ndarray) -> tuple[Ragged, Ragged]:
         return self._source.take(indices), self._target.take(indices)
 
-    def batches(self, batch_tokens: int, seed: int, epoch: int, rows: int | None = None) -> Sequence[np.ndarray]:
-        """One epoch as arrays of pair indices: like lengths together, in an order set by the arguments alone.
+    def batches(
+        self, batch_tokens: int, seed: int, epoch: int, rows: int | None = None, mixed: bool = False
+    ) -> Sequence[np.ndarray]:
+        """One epoch as arrays of pair indices: like lengths together unless `mixed`, in an order set by the arguments.
 
         Unless it is a single pair, a batch holds at most `batch_tokens` target tokens and twice as many
         source tokens, END included. With `rows` it holds that many pairs instead.
         """
         stream = _hash(_hash(np.array([seed % 2**64], np.uint64)) + np.uint64(epoch))
-        order = self._by_rough_length(stream)
+        order = self._shuffled(stream, by_length=not mixed)
         ends = [*range(rows, len(self), rows), len(self)] if rows else self._batch_ends(order, batch_tokens)
         batches = np.split(order, ends[:-1]) if len(self) else []
         shuffle = np.argsort(_hash(_hash(stream) + np.arange(len(batches), dtype=np.uint64)))
         return [batches[index] for index in shuffle]
 
-    def _by_rough_length(self, stream: np.ndarray) -> np.ndarray:
-        """Pair indices, sorted by length times a random factor within an eighth of one."""
+    def _shuffled(self, stream: np.ndarray, by_length: bool) -> np.ndarray:
+        """Pair indices, at random or sorted by length times a random factor within an eighth of one."""
         keys = np.empty(len(self), np.uint64)  # 16 bits of length, 16 random, 32 of index: no two are equal
         for start in range(0, len(self), _BLOCK):
             block = slice(start, min(start + _BLOCK, len(self)))
@@ -123,7 +125,7 @@ class Dataset:
             random = _hash(stream + indices)
             lengths = (self._source.lengths[block] + self._target.lengths[block] + 2).astype(np.uint64)
             rough = np.minimum(lengths * (224 + (random & 63)) >> 6, 0xFFFF)
-            keys[block] = rough << 48 | random >> 48 << 32 | indices
+            keys[block] = (rough << 16 | random >> 48 if by_length else random >> 32) << 32 | indices
         keys.sort()
         return keys.astype(np.int32)  # keeps the low bits
 

@@ -28,6 +28,11 @@ class Ragged(NamedTuple):
     def lengths(self) -> np.ndarray:
         return np.diff(self.starts)
 
+    def repeated(self, copies: int) -> "Ragged":
+        """All the sequences, and then all of them again."""
+        ends = self.starts[1:] + len(self.ids) * np.arange(copies, dtype=np.int32)[:, None]
+        return Ragged(np.tile(self.ids, copies), np.append(self.starts[:1], ends))
+
     def tolist(self) -> list[list[int]]:
         ids, starts = self.ids.tolist(), self.starts.tolist()
         return [ids[start:end] for start, end in pairwise(starts)]

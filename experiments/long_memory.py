@@ -63,7 +63,7 @@ def accuracy_and_gradient(device: Device, model: Model, batch: tuple[Ragged, Rag
     _, state = model.encoder[0](tape, inputs, source.text)
     x, _ = model.decode(tape, target.text, Context(source.text, [], [state]))
     logits = model.output.logits(tape, x)
-    model.output.loss(tape, x, target.text, target.labels, 0, share, grain=1e-9)
+    model.output.loss(tape, x, target.text, target.labels, 0, 0, share, grain=1e-9)
     tape.backward()
 
     source.fill(batch[0])

@@ -119,6 +119,31 @@ def test_gradients_equal_finite_differences(shape):
         assert (ends[0] - ends[1]) / 0.01 == pytest.approx(slope, rel=0.01, abs=2e-4), name
 
 
+def test_r_drop_changes_nothing_where_the_two_runs_agree():
+    shape = architecture()
+    weights, still = random_weights(shape), {"dropout": 0.0, "word_dropout": 0.0}
+    (loss, once), (same, twice) = (gradient(learner_of(shape, weights, r_drop=each, **still)) for each in (0, 2))
+    assert same == pytest.approx(loss, rel=1e-6)
+    assert_close(flat(twice), flat(once))
+
+
+def test_r_drop_runs_a_batch_twice_with_different_dropout():
+    shape = architecture()
+    weights = random_weights(shape)
+    loss, doubled = gradient(learner_of(shape, weights), SOURCES * 2, TARGETS * 2)
+    (half, faint), (_, strong) = (gradient(learner_of(shape, weights, r_drop=each)) for each in (1e-9, 1))
+    assert half == pytest.approx(loss / 2, rel=1e-6)
+    assert_close(flat(faint), flat(doubled))
+    assert np.linalg.norm(flat(strong) - flat(faint)) > 0.1 * np.linalg.norm(flat(faint))
+
+
+def test_the_gradient_in_int8_is_the_same_to_within_rounding():
+    shape = architecture(width=64, encoder=(64, 64), decoder=(64, 64))
+    weights = random_weights(shape)
+    exact, rounded = (flat(gradient(learner_of(shape, weights, each))[1]) for each in ("float32", "int8"))
+    assert 0 < np.linalg.norm(rounded - exact) < 0.15 * np.linalg.norm(exact)
+
+
 @every_shape
 def test_scores_and_alignments_equal_the_textbooks_whatever_the_batch(shape):
     weights = random_weights(shape)

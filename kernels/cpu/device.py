@@ -1,5 +1,6 @@
 """The CPU as a device: its memory, its one pool of threads, and its programs."""
 
+import functools
 import math
 import os
 from concurrent.futures import ThreadPoolExecutor
@@ -13,6 +14,12 @@ from seq2seq.kernels.cpu.graph import pages, view
 from seq2seq.kernels.cpu.machine import available_cores, instruction_set, processor
 from seq2seq.kernels.cpu.program import Program
 from seq2seq.kernels.tensors import Array, Tensor
+
+
+@functools.cache
+def _constant(value: int) -> Array:
+    """Kept for good, since a launch holds only its address."""
+    return np.array([value], np.int32)
 
 
 class Cpu:
@@ -50,6 +57,10 @@ class Cpu:
 
     def tensor(self, *shape: int, dtype: DTypeLike = np.float32) -> Tensor:
         return Tensor(self.zeros(*shape, dtype=dtype), np.zeros(1, np.int32))
+
+    def whole(self, array: Array) -> Tensor:
+        """A tensor whose rows are always all in use."""
+        return Tensor(array, _constant(len(array)))
 
     def packed(self, inner: int, columns: int, weight_format: str) -> Packed:
         return packed_like(self.zeros, inner, columns, DTYPES[weight_format])

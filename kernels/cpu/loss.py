@@ -15,20 +15,59 @@ from seq2seq.kernels.cpu.machine import TILE_ROWS
 from seq2seq.kernels.cpu.maths import exponentiate, row_seed, uniform, weighted_sum
 from seq2seq.kernels.cpu.products import multiply
 from seq2seq.kernels.cpu.tasks import Task, share
-from seq2seq.kernels.cpu.vectors import LANES, Vector, absolute, compiled, flags, lowest_flag, minimum, where
+from seq2seq.kernels.cpu.vectors import (
+    LANES,
+    Vector,
+    absolute,
+    compiled,
+    flags,
+    lowest_flag,
+    minimum,
+    splat,
+    total,
+    where,
+)
 from seq2seq.kernels.tensors import Array
 
 
 @compiled
-def _sample(powers: Array, inverse: float, floor: float, grain: float, credit: Vector, ids: Array) -> int:
-    """Pick entries of the gradient `powers * inverse - floor`. Returns how many.
+def _softmax(row: Array, label: int) -> float:
+    """Turn logits into probabilities, and return the label's negative log-probability."""
+    right = row[label]
+    shift, mass = exponentiate(row, 1.0, row)
+    for j in vectors(len(row)):
+        row[j] *= 1 / mass
+    return shift + math.log(mass) - right
+
+
+@compiled
+def _add_divergence(p: Array, q: Array, gap: Array, weight: float) -> float:
+    """Add to two distributions the gradients of weight * (KL(p, q) + KL(q, p)), given their logits' difference.
+
+    Returns how much that can add to the sum of either one's sizes.
+    """
+    under_p = under_q = added_to_p = added_to_q = splat(0)
+    for j in vectors(len(p)):
+        under_p, under_q = under_p + p[j] * gap[j], under_q + q[j] * gap[j]
+    mean_p, mean_q = total(under_p), total(under_q)
+    for j in vectors(len(p)):
+        to_p = weight * (p[j] - q[j] + p[j] * (gap[j] - mean_p))
+        to_q = weight * (q[j] - p[j] - q[j] * (gap[j] - mean_q))
+        p[j], q[j] = p[j] + to_p, q[j] + to_q
+        added_to_p, added_to_q = added_to_p + absolute(to_p), added_to_q + absolute(to_q)
+    return max(total(added_to_p), total(added_to_q))
+
+
+@compiled
+def _sample(row: Array, floor: float, grain: float, credit: Vector, ids: Array) -> int:
+    """Pick entries of the gradient `row - floor`. Returns how many.
 
     Each lane adds up its entries' sizes and picks one whenever that passes a grain, so the chance of a pick
-    is size / grain, and there are at most 2 / grain + LANES of them.
+    is size / grain, and there are at most the sum of the sizes / grain + LANES of them.
     """
     count, room = 0, len(ids) - LANES
-    for j in vectors(len(powers)):
-        credit += within(j, minimum(grain, absolute(powers[j] * inverse - floor)), 0)
+    for j in vectors(len(row)):
+        credit += within(j, minimum(grain, absolute(row[j] - floor)), 0)
         due = credit > grain
         credit -= where(due, grain, 0)
         picked = flags(due)
@@ -47,36 +86,45 @@ def cross_entropy(
     weight: Array,  # [vocabulary, width], unpacked
     labels: Array,
     smoothing: float,
+    agreement: float,
     grain: float,
     key: Array,
     scale: Array,  # [1]: each token's share of the batch's loss
     losses: Array,  # [tokens]: the negative log-probability of the label
     d_logits: SparseRows,
     dx: Array,
-    scratch: Array,  # [threads, LOGIT_ROWS, vocabulary]
+    scratch: Array,  # [threads, 3, LOGIT_ROWS, vocabulary]: the logits of each copy, and their difference
     narrowed: Narrowed,
 ) -> None:
     """The logits never leave the cache: each few rows go from product to gradient before the next."""
-    first, last = share(task, len(x), TILE_ROWS)
-    floor = smoothing / len(weight)
+    copies, floor = 2 if agreement else 1, smoothing / len(weight)
+    tokens, logits, gap = len(x) // copies, scratch[task.worker], scratch[task.worker, 2, 0]
+    first, last = share(task, tokens, TILE_ROWS)
     for start in range(first, last, LOGIT_ROWS):
-        logits = scratch[task.worker, : min(LOGIT_ROWS, last - start)]
-        multiply(x[start : start + len(logits)], packed, logits[:0], logits, 0, len(weight), narrowed, task.worker)
-        for token in range(start, start + len(logits)):
-            row, label = logits[token - start], labels[token]
-            right = row[label]
-            shift, mass = exponentiate(row, 1.0, row)
-            losses[token] = shift + math.log(mass) - right
-            row[label] -= (1 - smoothing) * mass
-            credit = uniform(row_seed(key[0], token, 0), Lanes(0, LANES)) * grain
-            count = d_logits.counts[token] = _sample(row, 1 / mass, floor, grain, credit, d_logits.ids[token])
-            ids, values = d_logits.ids[token, :count], d_logits.values[token, :count]
-            for i in range(count):
-                gradient = row[ids[i]] / mass - floor
-                values[i] = math.copysign(max(abs(gradient), grain), gradient) * scale[0]
-            weighted_sum(values, weight, ids, dx[token])
-            if not np.isfinite(losses[token]):
-                dx[token, 0] = np.nan  # nothing was picked, yet the optimiser must hear of it
+        rows = min(LOGIT_ROWS, last - start)
+        for copy in range(copies):
+            out = logits[copy, :rows]
+            multiply(x[copy * tokens + start :][:rows], packed, out[:0], out, 0, len(weight), narrowed, task.worker)
+        for at in range(rows):
+            label, step = labels[start + at], grain
+            for j in vectors(len(gap) if agreement else 0):
+                gap[j] = logits[0, at][j] - logits[1, at][j]
+            for copy in range(copies):
+                losses[copy * tokens + start + at] = _softmax(logits[copy, at], label)
+            if agreement:  # the lists have room for sizes that add up to 2
+                step *= 1 + _add_divergence(logits[0, at], logits[1, at], gap, agreement) / 2
+            for copy in range(copies):
+                row, token = logits[copy, at], copy * tokens + start + at
+                row[label] -= 1 - smoothing
+                credit = uniform(row_seed(key[0], token, 0), Lanes(0, LANES)) * step
+                count = d_logits.counts[token] = _sample(row, floor, step, credit, d_logits.ids[token])
+                ids, values = d_logits.ids[token, :count], d_logits.values[token, :count]
+                for i in range(count):
+                    gradient = row[ids[i]] - floor
+                    values[i] = math.copysign(max(abs(gradient), step), gradient) * scale[0]
+                weighted_sum(values, weight, ids, dx[token])
+                if not np.isfinite(losses[token]):
+                    dx[token, 0] = np.nan  # nothing was picked, yet the optimiser must hear of it
 
 
 @compiled

@@ -4,12 +4,12 @@ import math
 
 import numpy as np
 
+from seq2seq.kernels.cpu.formats import CACHE_LINE
 from seq2seq.kernels.cpu.lanes import vectors
 from seq2seq.kernels.cpu.tasks import Task, share
 from seq2seq.kernels.cpu.vectors import compiled, inlined, splat, square_root, total
 from seq2seq.kernels.tensors import Array
 
-CACHE_LINE = 16
 ADAM_EPSILON = 1e-8
 
 
@@ -23,11 +23,17 @@ def sum_squares(task: Task, gradient: Array, partial: Array) -> None:
 
 
 @inlined
-def _clipping(partial: Array, limit: float) -> float:
-    """What to multiply the gradient by; 0 if it is not finite."""
+def _added(partial: Array) -> float:
     squares = 0.0
     for each in range(len(partial)):
         squares += partial[each]
+    return squares
+
+
+@inlined
+def _clipping(partial: Array, limit: float) -> float:
+    """What to multiply the gradient by; 0 if it is not finite."""
+    squares = _added(partial)
     return min(1.0, limit / (math.sqrt(squares) + 1e-6)) if np.isfinite(squares) else 0.0
 
 
@@ -65,3 +71,53 @@ def sgd(task: Task, weights: Array, gradient: Array, partial: Array, limit: floa
         if stride:
             w[j] -= stride * g[j]
         g[j] = 0
+
+
+@compiled
+def momentum(task: Task, gradient: Array, mean: Array, partial: Array, limit: float, beta: float) -> None:
+    """Update the gradient's running mean, and leave Nesterov's look-ahead in the gradient's place."""
+    first, last = share(task, len(gradient), CACHE_LINE)
+    g, running, clip = gradient[first:last], mean[first:last], _clipping(partial, limit)
+    for j in vectors(len(g)):
+        if clip:
+            clipped = g[j] * clip
+            m = running[j] = beta * running[j] + (1 - beta) * clipped
+            g[j] = beta * m + (1 - beta) * clipped
+        else:
+            g[j] = 0
+
+
+@compiled
+def row_step(
+    task: Task,
+    weights: Array,
+    update: Array,
+    gradient: Array,  # only to be cleared
+    squares: Array,  # [rows]: the running mean of each row's mean square
+    partial: Array,
+    limit: float,
+    schedule: Array,
+    beta: float,
+    size: float,
+    decay: float,
+) -> None:
+    if not _clipping(partial, limit):
+        return
+    rate, correction = schedule[0], 1 / (1 - beta ** schedule[1])
+    for row in range(*share(task, len(weights), 1)):
+        w, u, sums = weights[row], update[row], splat(0)
+        for j in vectors(len(w)):
+            sums += u[j] * u[j]
+        squares[row] = beta * squares[row] + (1 - beta) * total(sums) / len(w)
+        stride = rate * size / (math.sqrt(squares[row] * correction) + ADAM_EPSILON)
+        for j in vectors(len(w)):
+            w[j] = w[j] * (1 - rate * decay) - stride * u[j]
+            gradient[row, j] = 0
+
+
+@compiled
+def blend(task: Task, x: Array, a: float, y: Array, b: float, out: Array, partial: Array) -> None:
+    scale = a / math.sqrt(_added(partial) + 1e-30) if len(partial) else a
+    for row in range(*share(task, len(x), 1)):
+        for j in vectors(x.shape[1]):
+            out[row, j] = scale * x[row, j] + b * y[row, j]

@@ -165,6 +165,7 @@ class Program(Graph):
         weight: Array,
         labels: Tensor,
         smoothing: float,
+        agreement: float,
         grain: float,
         key: Array,
         scale: Array,
@@ -173,15 +174,19 @@ class Program(Graph):
         d_weight: Array,
         d_bias: Array,
     ) -> None:
-        """The output layer, its loss and all their gradients. Logits' gradients below `grain` may be sampled."""
+        """The output layer, its loss and all their gradients. Logits' gradients below `grain` may be sampled.
+
+        With an `agreement`, the rows are two copies of a batch, one after the other, and each token's loss gains
+        that times the KL divergences between its two predictions (R-Drop).
+        """
         rows, vocabulary = len(x.data), len(weight)
         room = min(vocabulary, math.ceil(2 / grain)) + 3 * instruction_set().lanes
         d_logits = SparseRows(
             self.empty(rows, room, dtype=np.int32), self.empty(rows, room), self.empty(rows, dtype=np.int32)
         )
-        scratch = self.padded(self.threads, LOGIT_ROWS, vocabulary)
-        arguments = (x, packed, weight, labels, float(smoothing), float(grain), key, scale, losses, d_logits, dx)
-        self.launch("loss.cross_entropy", *arguments, scratch, self._narrowed(packed))
+        scratch = self.padded(self.threads, 3, LOGIT_ROWS, vocabulary)
+        arguments = (x, packed, weight, labels, *map(float, (smoothing, agreement, grain)), key, scale, losses)
+        self.launch("loss.cross_entropy", *arguments, d_logits, dx, scratch, self._narrowed(packed))
         tasks = max(2 * self.threads, min(64, weight.nbytes // CACHED_BYTES))
         self.launch("loss.output_gradient", d_logits, x, d_weight, d_bias, tasks=tasks)
 
@@ -211,6 +216,31 @@ class Program(Graph):
 
     def sgd(self, weights: Array, gradient: Array, squares: Array, limit: float, schedule: Array) -> None:
         self.launch("optimisers.sgd", weights, gradient, squares, float(limit), schedule)
+
+    def momentum(self, gradient: Array, mean: Array, squares: Array, limit: float, beta: float) -> None:
+        """Replace the gradient by Nesterov's momentum of the clipped one, or by zeros if it is not finite."""
+        self.launch("optimisers.momentum", gradient, mean, squares, float(limit), float(beta))
+
+    def row_step(
+        self,
+        weights: Array,
+        update: Array,
+        gradient: Array,
+        row_squares: Array,
+        squares: Array,
+        limit: float,
+        schedule: Array,
+        beta: float,
+        size: float,
+        decay: float,
+    ) -> None:
+        """AdamW's step along `update`, with one running mean square for each row, times `size`. Clears `gradient`."""
+        arrays = weights, update, gradient, row_squares, squares
+        self.launch("optimisers.row_step", *arrays, float(limit), schedule, *map(float, (beta, size, decay)))
+
+    def blend(self, x: Array, a: float, y: Array, b: float, out: Array, squares: Array | None = None) -> None:
+        """out = a * x + b * y, for matrices. Given x's `sum_squares`, x is first divided by its norm."""
+        self.launch("optimisers.blend", x, float(a), y, float(b), out, NO_VALUES if squares is None else squares)
 
     def advance_beams(self, logits: Tensor, beams: Beams, rules: Rules, unwritable: Array) -> None:
         """One step of beam search. It sets the count of `beams.last`, which reaches 0 when all have ended."""

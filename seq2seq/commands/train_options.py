@@ -14,11 +14,13 @@ def _option(panel: str, help: str, default: object = None, *names: str, **more: 
 
 
 Folder = Annotated[Path, Option(metavar="DIR", help="The folder to save the model in.")]
-Preset = Annotated[Literal["default", "sutskever"] | None, _option(RUN, "A set of settings to start from.")]
+Preset = Annotated[Literal["default", "best", "sutskever"] | None, _option(RUN, "A set of settings to start from.")]
 Config = Annotated[Path | None, _option(RUN, "Settings in TOML, named as these options are.", metavar="FILE")]
 Resume = Annotated[bool, _option(RUN, "Go on from the folder's checkpoint.", None, "--resume")]
 Overwrite = Annotated[bool, _option(RUN, "Replace the run in the folder.", None, "--overwrite")]
-InitFrom = Annotated[Path | None, _option(RUN, "Fine-tune this model, keeping its vocabulary.", metavar="DIR")]
+InitFrom = Annotated[
+    Path | None, _option(RUN, "Fine-tune this model, or `bundled`, keeping its vocabulary.", metavar="DIR")
+]
 Seed = Annotated[int | None, _option(RUN, "The same seed gives the same model.", 1, min=0)]
 CheckpointMinutes = Annotated[float | None, _option(RUN, "Time between checkpoints.", 5, min=0)]
 
@@ -44,7 +46,14 @@ BatchTokens = Annotated[int | None, _option(LEARNING, "Target tokens in a batch,
 PassTokens = Annotated[
     int | None, _option(LEARNING, "Take a batch in passes of this size, to save memory.", 4096, min=1)
 ]
-LearningRate = Annotated[float | None, _option(LEARNING, "The peak rate.", 0.004, min=0)]
+LearningRate = Annotated[float | None, _option(LEARNING, "The peak rate.", 0.008, min=0)]
 Dropout = Annotated[float | None, _option(LEARNING, "The share of units to drop.", BY_SIZE, min=0, max=0.99)]
 WordDropout = Annotated[float | None, _option(LEARNING, "The share of tokens to drop.", 0, min=0, max=0.99)]
+RDrop = Annotated[
+    float | None, _option(LEARNING, "Run each batch twice, and give their agreement this weight.", 0, min=0)
+]
+Precision = Annotated[
+    Literal["auto", "16-bit", "float32"] | None,
+    _option(LEARNING, "Of the products; auto is int8 where there is dropout.", "auto"),
+]
 LabelSmoothing = Annotated[float | None, _option(LEARNING, "Probability to spread evenly.", 0.1, min=0, max=0.99)]

@@ -44,11 +44,12 @@ class Output:
         target: Sequences,
         labels: Tensor,
         smoothing: float,
+        agreement: float,
         share: Array,
         grain: float = GRAIN,
     ) -> Tensor:
         """Each label's negative log-probability. Starts the backward pass of share[0] * the smoothed losses."""
         weight, losses = self.weight, tape.program.like(x)
-        arguments = x, self.matrix.packed, weight.value, labels, smoothing, grain, target.key, share, losses
+        arguments = x, self.matrix.packed, weight.value, labels, smoothing, agreement, grain, target.key, share, losses
         tape.program.cross_entropy(*arguments, tape.gradient(x)[1], weight.gradient, self.bias.gradient)
         return losses

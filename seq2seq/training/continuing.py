@@ -16,7 +16,8 @@ log = logging.getLogger(__name__)
 
 FINE_TUNING_RATE = 1e-3
 _FIXED_ONCE_STARTED = (
-    *("preset", *SHAPE, "seed", "batch_tokens", "batch_sentences", "optimiser", "beam", "length_penalty"),
+    *("preset", *SHAPE, "seed", "batch_tokens", "batch_sentences", "mix_lengths", "optimiser"),
+    *("beam", "length_penalty"),
 )
 
 

@@ -75,7 +75,9 @@ class Trainer:
     def _batches(self) -> Iterator[np.ndarray]:
         recipe, at = self.recipe, self.progress
         while True:
-            batches = self.dataset.batches(recipe.batch_tokens or 0, recipe.seed, at.epochs, recipe.batch_sentences)
+            batches = self.dataset.batches(
+                recipe.batch_tokens or 0, recipe.seed, at.epochs, recipe.batch_sentences, recipe.mix_lengths
+            )
             if at.batch and at.batches != len(batches):
                 raise Seq2SeqError("the data no longer falls into the checkpoint's batches. Go on with --init-from")
             at.batches = len(batches)

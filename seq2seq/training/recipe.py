@@ -16,6 +16,8 @@ from seq2seq.search import WIDEST_BEAM
 
 Options = dict[str, Any]
 
+RATES = {"shampoo": 8e-3, "adamw": 4e-3, "sgd": 4e-3}
+
 
 @dataclass(frozen=True)
 class Recipe:
@@ -43,16 +45,19 @@ class Recipe:
     seed: int = 1
     batch_tokens: int | None = None
     batch_sentences: int | None = None  # instead of batch_tokens; the loss is then a mean over sentences
+    mix_lengths: bool = True  # batches of like lengths are biased samples, and there is no padding to save
     pass_tokens: int = 4096  # a larger batch is taken in several passes, whose gradients add up
     # The updates.
-    optimiser: str = "adamw"
-    learning_rate: float = 4e-3
+    precision: str = "auto"
+    optimiser: str = "shampoo"
+    learning_rate: float | None = None  # by the optimiser
     schedule: str = "linear"
     warmup_steps: int | None = None
     weight_decay: float = 0.1
     clip_norm: float = 1.0
     dropout: float | None = None
     word_dropout: float = 0.0
+    r_drop: float = 0.0  # the weight of agreement between two runs of each batch
     label_smoothing: float = 0.1
     # The length of the run: it ends at the first limit that it meets.
     epochs: float | None = None
@@ -103,10 +108,11 @@ class Recipe:
         )
         epochs = min(60, max(2, round(8 * math.sqrt(450_000 / target_tokens))))
         limited = self.epochs or self.max_steps or self.max_minutes
-        warmup = min(150, math.ceil(epochs * target_tokens / batch_tokens / 5))
+        warmup = min(50 if self.optimiser == "shampoo" else 150, math.ceil(epochs * target_tokens / batch_tokens / 5))
         return replace(
             self,
             batch_tokens=batch_tokens,
+            learning_rate=self.learning_rate or RATES[self.optimiser],
             epochs=self.epochs if limited else epochs,
             warmup_steps=warmup if self.warmup_steps is None else self.warmup_steps,
             dropout=_by_size(target_tokens, {200_000: 0.3, 1_000_000: 0.2}, 0.1)
@@ -140,6 +146,7 @@ PRESETS: dict[str, Options] = {
         "beam": 12,
         "length_penalty": 0.0,
         "batch_sentences": 128,
+        "mix_lengths": False,
         "optimiser": "sgd",
         "learning_rate": 0.7,
         "schedule": "halving",
@@ -161,11 +168,12 @@ _DISPLACES = {
 _CHOICES = {
     "cell": tuple(CELLS),
     "unit": get_args(Unit),
-    "optimiser": ("adamw", "sgd"),
+    "optimiser": tuple(RATES),
+    "precision": ("auto", "16-bit", "float32"),
     "schedule": ("linear", "halving"),
 }
 _FRACTIONS = ("dropout", "word_dropout", "label_smoothing")
-_MAY_BE_ZERO = ("seed", "warmup_steps", "weight_decay", "length_penalty", "checkpoint_minutes")
+_MAY_BE_ZERO = ("seed", "warmup_steps", "weight_decay", "r_drop", "length_penalty", "checkpoint_minutes")
 _MOST = {"encoder_layers": MOST_LAYERS, "decoder_layers": MOST_LAYERS, "pass_tokens": 1 << 20, "vocab_size": 10**6}
 _MOST |= {"target_vocab_size": 10**6, "beam": WIDEST_BEAM, "length_penalty": 4}
 

@@ -198,5 +198,5 @@ def _announce(ranks: Ranks, dataset: Dataset) -> None:
         recipe.dropout,
         f"{recipe.batch_sentences} sentences" if recipe.batch_sentences else f"{recipe.batch_tokens:,} tokens",
         f"{ranks.count} ranks, each {device}" if ranks.count > 1 else device,
-        device.training_format,
+        learner.weight_format,
     )

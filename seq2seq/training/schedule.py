@@ -80,5 +80,5 @@ def learning_rate(recipe: Recipe, at: Progress) -> float:
         factor = min((at.step + 1) / recipe.warmup_steps, falling(shares["max_minutes"]))
     else:
         factor = falling(max(shares.values()))
-    rate = recipe.learning_rate * factor
+    rate = (recipe.learning_rate or 0) * factor
     return min(rate, at.stalled_rate * (1 - _wound_down(at))) if at.stalled_at else rate

@@ -17,7 +17,6 @@ FORMATS = ["float32", "bf16", "int16", "int8"]
 CELL_NAMES = list(CELLS)
 if "SEQ2SEQ_ISA" in os.environ:  # compiling is slow, so a forced instruction set tries its own formats and one cell
     FORMATS, CELL_NAMES = [DEVICE.training_format, "int8"], ["lstm"]
-TRAINING_FORMATS = FORMATS[:-1]
 WIDTHS = [1, 7, 37, 244]
 
 POISON = 0xFF  # in every byte: a NaN, or the integer -1
@@ -27,8 +26,12 @@ SPARE_ROWS, SPARE_COLUMNS = 7, 19
 
 def request_model_kernels():
     """Record, without running, so that one start of the compiler builds what would otherwise take dozens."""
-    for cell, weight_format in [("lstm", DEVICE.training_format), *((cell, "float32") for cell in CELL_NAMES)]:
-        for optimiser in "adamw", "sgd":
+    for cell, weight_format in [
+        ("lstm", DEVICE.training_format),
+        ("lstm", "int8"),
+        *((cell, "float32") for cell in CELL_NAMES),
+    ]:
+        for optimiser in "shampoo", "sgd":
             recipe = Recipe(dropout=0.1, optimiser=optimiser, batch_tokens=8)
             Learner(
                 Architecture(8, 8, cell=cell, width=8, encoder=(8,), decoder=(8,)), recipe, DEVICE, 8, weight_format

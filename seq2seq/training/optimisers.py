@@ -1,0 +1,153 @@
+"""From gradients to new weights. An optimiser records its programs once, and keeps all its state in `moments`."""
+
+import math
+from collections.abc import Iterator
+from itertools import pairwise
+
+import numpy as np
+
+from seq2seq.kernels.devices import Device, Program
+from seq2seq.kernels.tensors import Array
+from seq2seq.layers.parameters import Parameter, Parameters
+from seq2seq.training.recipe import Recipe
+
+ADAM_BETAS = 0.9, 0.98
+MOMENTUM, ROW_BETA = 0.9, 0.95
+ROW_SIZE = 0.2  # the root mean square of a row's step at a rate of one: about what AdamW's comes to
+WIDEST_BLOCK = 256  # columns that are whitened together; the cost of a root grows as the cube
+MEASURE_EVERY, REFRESH_EVERY = 4, 32  # steps
+FADING = 0.3  # what is left of a covariance after each refresh
+FLOOR = 4e-6  # added to the eigenvalues of a covariance of norm one, so that no direction is stretched without end
+
+
+class Optimiser:
+    """Clips the gradient, applies it unless it is not finite, and clears it."""
+
+    moments: Array
+
+    def __init__(self, device: Device, parameters: Parameters, recipe: Recipe) -> None:
+        self.device, self.parameters, self.decay = device, parameters, recipe.weight_decay
+        self.program, self.schedule = device.program(), device.zeros(2)
+        self.squares = self.program.sum_squares(parameters.gradients)
+        self.clipping = self.squares, recipe.clip_norm, self.schedule
+        self.record()
+
+    def record(self) -> None:
+        raise NotImplementedError
+
+    def run(self, number: int) -> None:
+        self.program.run()
+
+    def step(self, rate: float, number: int) -> bool:
+        """Take the `number`th step. Returns whether the gradient was finite."""
+        self.device.write(self.schedule, [rate, number])
+        self.run(number)
+        return math.isfinite(self.device.read(self.squares).sum(dtype=np.float64))
+
+
+class Sgd(Optimiser):
+    def record(self) -> None:
+        self.moments = self.device.zeros(0, len(self.parameters.values))
+        self.program.sgd(self.parameters.values, self.parameters.gradients, *self.clipping)
+
+
+class AdamW(Optimiser):
+    def record(self) -> None:
+        weights, gradients, matrices = self.parameters.values, self.parameters.gradients, self.parameters.decayed
+        self.moments = self.device.zeros(2, len(weights))
+        for at, decay in (slice(matrices), self.decay), (slice(matrices, None), 0):
+            self.program.adamw(weights[at], gradients[at], self.moments[:, at], *self.clipping, ADAM_BETAS, decay)
+
+
+class Shampoo(Optimiser):
+    """Shampoo (Gupta, Koren and Singer 2018) on a matrix's input side, with a step of one size for each row.
+
+    A matrix's gradient lies mostly along a few of its inputs' directions. Multiplying its momentum U by the inverse
+    root of the covariance UᵀU lets the others learn as fast. The root changes slowly, so it is seldom computed.
+    Vectors take AdamW's step.
+    """
+
+    def record(self) -> None:
+        device, parameters, flat = self.device, self.parameters, self.parameters.decayed
+        matrices = [each for each in parameters.named.values() if len(each.shape) == 2]
+        vectors = len(parameters.values) - flat
+        shapes = [(flat,), (2, vectors)]
+        for each in matrices:
+            shapes += [each.shape[:1], *((2, end - start, end - start) for start, end in _blocks(each))]
+        starts = np.cumsum([0, *map(math.prod, shapes)])
+        self.moments = device.zeros(starts[-1])
+        state = (self.moments[a:b].reshape(shape) for (a, b), shape in zip(pairwise(starts), shapes, strict=True))
+
+        self.program.momentum(parameters.gradients[:flat], next(state), *self.clipping[:2], MOMENTUM)
+        self.program.adamw(
+            parameters.values[flat:], parameters.gradients[flat:], next(state), *self.clipping, ADAM_BETAS, 0
+        )
+        self.measure, self.refresh, self.apply = (device.program() for _ in range(3))
+        self._roots: dict[int, InverseRoot] = {}
+        for each in matrices:
+            self._record_matrix(each, state)
+
+    def _record_matrix(self, matrix: Parameter, state: Iterator[Array]) -> None:
+        whole, row_squares, whitened = self.device.whole, next(state), self.apply.empty(*matrix.shape)
+        for start, end in _blocks(matrix):
+            both, size, momentum = next(state), end - start, whole(matrix.gradient[:, start:end])
+            covariance, root = both[0], both[1]
+            finder = self._roots.get(size) or self._roots.setdefault(size, InverseRoot(self.device, size))
+            self.measure.weight_gradient(momentum, momentum, finder.packed, covariance, None)
+            finder.record(self.refresh, covariance, root)
+            self.refresh.blend(covariance, FADING, covariance, 0, covariance)
+            self.apply.pack_transposed(root, finder.packed)
+            self.apply.product(momentum, finder.packed, None, whole(whitened[:, start:end]))
+        self.apply.row_step(
+            matrix.value, whitened, matrix.gradient, row_squares, *self.clipping, ROW_BETA, ROW_SIZE, self.decay
+        )
+
+    def run(self, number: int) -> None:
+        period = min(REFRESH_EVERY, 2 ** max(0, number.bit_length() - 2))  # at first everything changes quickly
+        self.program.run()
+        if number % min(period, MEASURE_EVERY) == 0:
+            self.measure.run()
+        if number % period == 0:
+            self.refresh.run()
+        self.apply.run()
+
+
+def _blocks(matrix: Parameter) -> Iterator[tuple[int, int]]:
+    columns = matrix.shape[1]
+    count = math.ceil(columns / WIDEST_BLOCK)
+    return pairwise(columns * at // count for at in range(count + 1))
+
+
+class InverseRoot:
+    """Finds (C / ‖C‖ + FLOOR) ** -1/2, to within a fifth, by Newton and Schulz's iteration: products alone."""
+
+    def __init__(self, device: Device, size: int) -> None:
+        self._device, self._identity = device, device.zeros(size, size)
+        device.write(self._identity, np.eye(size, dtype=np.float32))
+        self._right = device.packed(size, size, "float32")
+        self.packed = device.packed(size, size, device.training_format)  # room for a root, while it is being used
+
+    def record(self, program: Program, covariance: Array, out: Array) -> None:
+        identity, whole = self._identity, self._device.whole
+
+        def times(left: Array, right: Array, product: Array = None) -> Array:
+            product = program.empty(*identity.shape) if product is None else product
+            program.pack_transposed(right, self._right)
+            program.product(whole(left), self._right, None, whole(product))
+            return product
+
+        # The two tend to the root and its inverse, as their product's eigenvalues, all below one, rise to it.
+        root, inverse, least = program.empty(*identity.shape), identity, math.sqrt(FLOOR)
+        program.blend(covariance, 0.99, identity, FLOOR, root, program.sum_squares(covariance.reshape(-1)))
+        while least < 0.8:
+            stretch = math.sqrt(3 / (1 + least + least**2))  # the greatest that keeps them above the least's image
+            least = 1.5 * stretch * least - 0.5 * (stretch * least) ** 3
+            step = times(inverse, root)
+            program.blend(step, -0.5 * stretch**3, identity, 1.5 * stretch, step)
+            if least < 0.8:
+                root, inverse = times(root, step), times(step, inverse)
+            else:
+                times(step, inverse, out)
+
+
+OPTIMISERS = {"shampoo": Shampoo, "adamw": AdamW, "sgd": Sgd}
