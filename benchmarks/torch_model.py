@@ -1,4 +1,6 @@
-"""Our model in PyTorch, as a careful user of PyTorch would write it: the peer of benchmarks/training.py."""
+"""Our model in PyTorch, as a careful user of PyTorch would write it: the peer of training.py and gpu.py."""
+
+from collections.abc import Callable
 
 import numpy as np
 import torch
@@ -71,29 +73,52 @@ class Sutskever(nn.Module):
 class TorchLearner:
     """Padding is not masked in the encoder and never reaches the output layer, both to PyTorch's advantage."""
 
-    def __init__(self, shape: Architecture, recipe: Recipe, bf16: bool) -> None:
-        self.recipe, self.bf16 = recipe, bf16
-        self.model = (Default if shape.attention else Sutskever)(shape, recipe.dropout or 0)
-        weights, rate = self.model.parameters(), recipe.learning_rate / 100
+    def __init__(self, shape: Architecture, recipe: Recipe, bf16: bool, device: str = "cpu") -> None:
+        self.recipe, self.bf16, self.device = recipe, bf16, device
+        self.model = (Default if shape.attention else Sutskever)(shape, recipe.dropout or 0).to(device)
+        weights, rate = self.model.parameters(), 1e-5  # so small that nothing diverges
         self.optimiser = (
             torch.optim.SGD(weights, rate, fused=True)
             if recipe.optimiser == "sgd"
-            else torch.optim.AdamW(weights, rate, ADAM_BETAS, fused=True)
+            else torch.optim.AdamW(weights, rate, ADAM_BETAS, fused=True, capturable=device == "cuda")
         )
 
     @staticmethod
-    def padded(sources: Ragged, targets: Ragged) -> tuple[Tensor, Tensor]:
+    def padded(sources: Ragged, targets: Ragged) -> tuple[Tensor, Tensor, Tensor]:
+        """The sources, the targets, and the places of the labels that are not padding."""
         source = [torch.tensor([*ids[::-1], END]) for ids in sources.tolist()]
-        target = [torch.tensor([START, *ids, END]) for ids in targets.tolist()]
-        return pad_sequence(source, batch_first=True), pad_sequence(target, batch_first=True)
+        target = pad_sequence([torch.tensor([START, *ids, END]) for ids in targets.tolist()], batch_first=True)
+        return pad_sequence(source, batch_first=True), target, target[:, 1:].flatten().nonzero()[:, 0]
 
-    def step(self, source: Tensor, target: Tensor) -> None:
-        real = target[:, 1:] > 0
-        with torch.autocast("cpu", torch.bfloat16, enabled=self.bf16):
-            logits = self.model.output(self.model(source, target[:, :-1])[real])
-            loss = functional.cross_entropy(logits, target[:, 1:][real], label_smoothing=self.recipe.label_smoothing)
-        self.optimiser.zero_grad()
+    def _update(self, source: Tensor, target: Tensor, real: Tensor) -> Tensor:
+        with torch.autocast(self.device, torch.bfloat16, enabled=self.bf16, cache_enabled=False):
+            logits = self.model.output(self.model(source, target[:, :-1]).flatten(0, 1).index_select(0, real))
+            labels = target[:, 1:].flatten()[real]
+            loss = functional.cross_entropy(logits, labels, label_smoothing=self.recipe.label_smoothing)
         loss.backward()
         nn.utils.clip_grad_norm_(self.model.parameters(), self.recipe.clip_norm)
         self.optimiser.step()
-        assert np.isfinite(loss.item())
+        return loss.detach()
+
+    def step(self, *batch: Tensor) -> None:
+        self.optimiser.zero_grad()
+        assert np.isfinite(self._update(*(each.to(self.device) for each in batch)).item())
+
+    def captured(self, *batch: Tensor) -> Callable[[], None]:
+        """The step for batches of exactly this shape, as a CUDA graph."""
+        inputs, graph, side = [each.cuda() for each in batch], torch.cuda.CUDAGraph(), torch.cuda.Stream()
+        torch.cuda.synchronize()
+        with torch.cuda.stream(side):  # PyTorch must warm up before a capture, and not on the default stream
+            for _ in range(3):
+                self.step(*batch)
+        self.optimiser.zero_grad()
+        with torch.cuda.graph(graph, stream=side):
+            loss = self._update(*inputs)
+
+        def replay() -> None:
+            for place, values in zip(inputs, batch, strict=True):
+                place.copy_(values, non_blocking=True)
+            graph.replay()
+            assert np.isfinite(loss.item())
+
+        return replay

@@ -115,7 +115,7 @@ def main() -> None:
             time.sleep(0.3)  # lets the other's threads stop spinning
     rates = {name: tokens[1] / statistics.median(taken[1:]) for name, taken in times.items()}
 
-    padding = 1 - sum(tokens) / sum(source.numel() + target[:, 1:].numel() for source, target in padded)
+    padding = 1 - sum(tokens) / sum(source.numel() + target[:, 1:].numel() for source, target, _ in padded)
     print(
         f"{device}; {ours.parameters.count / 1e6:.1f} M parameters; PyTorch {torch.__version__}, {padding:.0%} padding"
     )

@@ -20,8 +20,8 @@ from seq2seq.corpora.corpus import Corpus
 from seq2seq.corpora.data import Data
 from seq2seq.corpora.dataset import Dataset
 from seq2seq.corpora.lines import read_text
+from seq2seq.hardware import choose_device
 from seq2seq.kernels.cells import CELLS
-from seq2seq.kernels.devices import open_device
 from seq2seq.training.learner import Learner
 from seq2seq.training.recipe import Recipe, chosen_options
 from seq2seq.training.tasks import Translating
@@ -50,7 +50,7 @@ def quality(arguments: argparse.Namespace) -> Results:
 
 def speed(arguments: argparse.Namespace) -> Results:
     """The cells take turns on the same batches, so that a change in the machine's pace falls on all of them."""
-    device, options = open_device("auto", arguments.threads), chosen_options(None, arguments.config, {})
+    device, options = choose_device("auto", arguments.threads).device, chosen_options(None, arguments.config, {})
     source, target = multi30k(arguments.multi30k, "train")
     task = Translating(Corpus(Data([source], [target])))
     description = task.describe(Recipe(**options))

@@ -10,11 +10,12 @@ from typing import NamedTuple
 
 import numpy as np
 
+from seq2seq.kernels.cells import Real
 from seq2seq.kernels.tensors import Array, Beams, Hypotheses, Rules
 
 LONGEST_PHRASE = 8  # tokens, of a phrase whose repeats are counted
 REORDERING_MARGIN = np.float32(3)  # in log-probability: a stand-in jumps the queue only if twenty times as likely
-NEVER = np.float32(-np.inf)
+NEVER: Real = np.float32(-np.inf)
 
 
 class Step(NamedTuple):

@@ -1,16 +1,26 @@
-"""Choosing where to compute. The layers see only these names, never a particular back end."""
+"""The back ends, under names that the layers can use without knowing which one they have."""
+
+from typing import Any, TypeAlias
 
 from seq2seq.errors import Seq2SeqError
-from seq2seq.kernels.cpu.device import Cpu as Device
-from seq2seq.kernels.cpu.formats import Packed
-from seq2seq.kernels.cpu.program import Program
+from seq2seq.kernels.cpu import program as cpu
+from seq2seq.kernels.cpu.device import Cpu
+from seq2seq.kernels.cuda import program as cuda
+from seq2seq.kernels.cuda.context import NoGpu, open_context
+from seq2seq.kernels.cuda.device import Gpu
 
-__all__ = ["Device", "Packed", "Program", "open_device"]
+__all__ = ["Cpu", "Device", "Gpu", "NoGpu", "Packed", "Program", "open_device"]
+
+Device: TypeAlias = Cpu | Gpu
+Program: TypeAlias = cpu.Program | cuda.Program
+Packed: TypeAlias = Any  # a weight in its device's own layout, which only that device's programs read
 
 
-def open_device(name: str = "auto", threads: int | None = None) -> Device:
-    if name not in ("auto", "cpu"):
-        raise Seq2SeqError(f"this release has no {name} back end; use --device cpu")
+def open_device(name: str, threads: int | None = None, number: int = 0) -> Device:
+    """`cpu` or `cuda`, unchecked: see `hardware.choose_device`. GPUs take turns at being the `number`th."""
+    if name not in ("cpu", "cuda"):
+        raise Seq2SeqError(f"the device must be auto, cpu or cuda, not {name!r}")
     if threads is not None and threads < 1:
         raise Seq2SeqError(f"threads must be at least 1, not {threads}")
-    return Device(threads)
+    host = Cpu(threads)
+    return Gpu(open_context(number), host.threads) if name == "cuda" else host

@@ -89,3 +89,15 @@ class Beams(NamedTuple):
     live: Hypotheses
     finished: Hypotheses  # `beam` rows for each sentence
     found: Array  # int32 [sentences]: how many have finished
+
+
+class Batching(NamedTuple):
+    """How much translation a device likes to take at once."""
+
+    workers: int  # batches, each on a thread of its own
+    sentences: int  # in a search, unless the user says otherwise
+    rows: int  # likewise: sentences times the beam
+    tokens: int  # likewise: the room for all its sources
+    most_rows: int  # whatever the user says
+    room: int  # the least for one sentence
+    scored: int  # tokens of given translations, in one pass

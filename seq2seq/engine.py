@@ -18,7 +18,6 @@ Ids = list[int]
 T = TypeVar("T")
 
 LONGEST_SCORED = 4096  # tokens on either side of a pair
-LARGEST_BATCH = 1024  # sentences
 
 
 class Engine:
@@ -44,17 +43,15 @@ class Engine:
         worker = worker or make()
         yield worker
         with self._lock:
-            self._idle = [(key, worker), *self._idle[: 3 * self.device.threads]]
+            self._idle = [(key, worker), *self._idle[: 3 * self.device.batching.workers]]
 
     def _in_batches(self, lengths: list[int], size: int, work: Callable[[list[int]], list[T]]) -> list[T]:
         """Run `work` on batches of indices, like lengths together, and return its results in the given order."""
         order = sorted(range(len(lengths)), key=lengths.__getitem__, reverse=True)
-        size = max(1, min(size, math.ceil(len(order) / self.device.threads)))
+        size = max(1, min(size, math.ceil(len(order) / self.device.batching.workers)))
         batches = [order[at : at + size] for at in range(0, len(order), size)]
         results: list[Any] = [None] * len(order)
-        for batch, done in zip(
-            batches, (map if len(batches) == 1 else self.device.pool.map)(work, batches), strict=True
-        ):
+        for batch, done in zip(batches, self.device.map(work, batches), strict=True):
             for index, result in zip(batch, done, strict=True):
                 results[index] = result
         return results
@@ -63,8 +60,9 @@ class Engine:
         self, sources: list[Ids], settings: SearchSettings, batch_size: int | None = None
     ) -> list[list[Hypothesis]]:
         lengths, ratio = list(map(len, sources)), self.codec.settings.length_ratio
-        longest = _rounded_up(max(lengths, default=0) + 1)
-        size = min(batch_size or max(1, min(24, 120 // settings.beam)), max(1, LARGEST_BATCH // settings.beam))
+        likes, longest = self.device.batching, self._rounded_up(max(lengths, default=0) + 1)
+        size = batch_size or min(likes.sentences, likes.rows // settings.beam, likes.tokens // longest)
+        size = max(1, min(size, likes.most_rows // settings.beam))
 
         def make() -> BeamSearch:
             scorer = StepScorer(self.device, self.models, size, longest)
@@ -86,7 +84,7 @@ class Engine:
             )
 
         def work(batch: list[int]) -> list[Forced]:
-            longest = _rounded_up(lengths[batch[0]] + 1)
+            longest = self._rounded_up(lengths[batch[0]] + 1)
             with self._borrow(
                 (alignments, longest), lambda: PairScorer(self.device, self.models, longest, alignments)
             ) as scorer:
@@ -94,7 +92,6 @@ class Engine:
 
         return self._in_batches(lengths, 64, work)
 
-
-def _rounded_up(tokens: int) -> int:
-    """Room comes in a few sizes, so that one recorded program serves many batches."""
-    return max(256, 1 << (tokens - 1).bit_length())
+    def _rounded_up(self, tokens: int) -> int:
+        """Room comes in a few sizes, so that one recorded program serves many batches."""
+        return max(self.device.batching.room, 1 << (tokens - 1).bit_length())

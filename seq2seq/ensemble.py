@@ -69,7 +69,7 @@ class PairScorer:
     ) -> None:
         """No side may have more than `longest` tokens, END included. The alignments are the first attending model's."""
         self.device, self.models = device, models  # the program reads the models' memory, so it must stay
-        self._room = room = max(longest, 192)  # few enough rows of logits to stay in cache
+        self._room = room = max(longest, device.batching.scored)
         self._sources = [SourceInput(device, model.architecture, 2 * room, room, longest) for model in models]
         self._target = target = TargetInput(device, models[0].architecture, room, room, longest)
         self._program = program = device.program(threads)

@@ -13,8 +13,9 @@ from seq2seq.corpora.tokenizer import STAND_INS, START
 from seq2seq.engine import Engine
 from seq2seq.ensemble import PairScorer
 from seq2seq.errors import Seq2SeqError
+from seq2seq.hardware import choose_device
 from seq2seq.inputs import TargetInput
-from seq2seq.kernels.devices import Device, open_device
+from seq2seq.kernels.devices import Device
 from seq2seq.layers.tape import Tape
 from seq2seq.model import Context, Model
 from seq2seq.storage import SavedModel, read_model
@@ -42,7 +43,7 @@ class LanguageModel:
                 f"{model} is a translation model; use it with `seq2seq translate`. "
                 "Make a language model with `seq2seq train-lm`"
             )
-        self.device = open_device(device, threads)
+        self.device = choose_device(device, threads).device
         (self._model,) = Engine([saved], self.device, "float32").models
         codec = saved.description.codec
         self._tokenizer, self._alphabet = codec.target, codec.settings.alphabet

@@ -141,9 +141,11 @@ class BeamSearch:
         )
 
     def _results(self, count: int) -> list[list[Hypothesis]]:
-        tokens, token_scores, scores, lengths, _ = map(self.device.read, self.beams.finished)
         beam, results = self.settings.beam, []
-        scores, lengths = scores[: count * beam].tolist(), lengths[: count * beam].tolist()
+        tokens, token_scores, scores, lengths, _ = (
+            self.device.read(each[: count * beam]) for each in self.beams.finished
+        )
+        scores, lengths = scores.tolist(), lengths.tolist()
         for sentence, found in enumerate(self.device.read(self.beams.found)[:count].tolist()):
             rows = sorted(range(sentence * beam, sentence * beam + found), key=scores.__getitem__, reverse=True)
             results.append(

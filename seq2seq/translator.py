@@ -9,7 +9,7 @@ from pathlib import Path
 from seq2seq.corpora.codec import Glossary, Line
 from seq2seq.engine import Engine
 from seq2seq.errors import Seq2SeqError
-from seq2seq.kernels.devices import open_device
+from seq2seq.hardware import choose_device
 from seq2seq.search import Hypothesis, SearchSettings
 from seq2seq.storage import SavedModel, read_model
 
@@ -74,8 +74,8 @@ class Translator:
         self.source_lang, self.target_lang = (self._codec.settings.source_lang, self._codec.settings.target_lang)
         self.has_attention = any(each.description.architecture.attention for each in saved)
         self._glossary = None if glossary is None else self._read_glossary(glossary, columns)
-        self.device = open_device(device, threads)
-        self.precision = self.device.translation_format if precision == "auto" else precision
+        self.device = choose_device(device, threads).device
+        self.precision = self.device.format_for(precision)
         self._engine = Engine(saved, self.device, self.precision)
         for name, loaded in zip(names, self._engine.models, strict=True):
             if not isinstance(name, SavedModel):  # one in training is validated once, which would not repay the memory

@@ -8,6 +8,9 @@ from examples.numbers_and_dates import pairs
 from seq2seq import train
 from tests.support import COMMAND, environment
 
+if os.environ.get("SEQ2SEQ_TEST_DEVICE") != "cuda":
+    os.environ["CUDA_VISIBLE_DEVICES"] = ""  # so that `auto` takes the CPU
+
 
 @pytest.fixture(scope="session")
 def real_data():

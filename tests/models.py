@@ -4,11 +4,9 @@ import numpy as np
 
 from seq2seq import storage
 from seq2seq.architecture import Architecture
-from seq2seq.kernels.devices import open_device
 from seq2seq.model import Model
 from seq2seq.search import SearchSettings
-
-DEVICE = open_device("cpu")
+from tests.kernels.rig import DEVICE
 
 
 def architecture(size=30, **changes):

@@ -6,14 +6,13 @@ import pytest
 from seq2seq.corpora.ragged import Ragged
 from seq2seq.ensemble import PairScorer
 from seq2seq.kernels.cells import CELLS
-from seq2seq.kernels.devices import Program
 from seq2seq.layers.parameters import Parameters
 from seq2seq.layers.recurrent import Recurrent
 from seq2seq.layers.tape import Tape
 from seq2seq.training.learner import Learner
 from seq2seq.training.recipe import Recipe
 from tests import reference
-from tests.kernels.rig import Rig, assert_close, dropped, live, normal, request_model_kernels, split
+from tests.kernels.rig import ON_GPU, Rig, assert_close, dropped, live, normal, request_model_kernels, split
 from tests.models import DEVICE, architecture, loaded, random_weights
 
 SOURCES, TARGETS = [[20, 21, 22, 20, 5], [], [29, 3]], [[23, 24], [25, 25, 22, 4], [7, 20, 8]]
@@ -74,13 +73,13 @@ def labels_of(shape, targets=TARGETS):
 @pytest.fixture
 def dropouts(monkeypatch):
     """The dropouts that get recorded: the forward ones, and then the same in reverse."""
-    calls, record = [], Program.dropout
+    calls, record = [], (kind := type(DEVICE.program())).dropout
 
     def spy(program, x, key, site, rates, *more):
         calls.append((x.count, x.width, key, site, rates))
         record(program, x, key, site, rates, *more)
 
-    monkeypatch.setattr(Program, "dropout", spy)
+    monkeypatch.setattr(kind, "dropout", spy)
     return calls
 
 
@@ -178,7 +177,10 @@ def test_passes_and_parts_of_a_batch_add_up_to_the_whole(changes, grain):
 def test_a_gradient_depends_on_its_batch_and_step_alone():
     shape, batch = architecture(), random_batch(30)
     weights = random_weights(shape)
-    fresh = learner_of(shape, weights, None, device=type(DEVICE)(threads=1))
+    # The order of cuBLAS's sums depends on the room.
+    fresh = learner_of(
+        shape, weights, None, **{"batch_tokens": 1000} if ON_GPU else {"device": type(DEVICE)(threads=1)}
+    )
     used = learner_of(shape, {name: np.nan * each for name, each in weights.items()}, None, batch_tokens=1000)
     gradient(used, *random_batch(150, seed=1))  # leaves NaNs in every row that the smaller batch does not use
     used.parameters.load(DEVICE, weights)

@@ -9,7 +9,7 @@ from seq2seq.corpora.tokenizer import END, STAND_INS, START, UNKNOWN
 from seq2seq.ensemble import PairScorer, StepScorer
 from seq2seq.search import BeamSearch, SearchSettings, length_limit, most_repeats
 from tests import reference
-from tests.kernels.rig import assert_close, normal, request_model_kernels
+from tests.kernels.rig import assert_close, normal, on_device, request_model_kernels
 from tests.models import DEVICE, architecture, loaded, random_weights
 
 WORDS = range(STAND_INS.stop, STAND_INS.stop + 5)
@@ -39,7 +39,7 @@ class Bigrams:
     scale = 1.0
 
     def __init__(self, table):
-        self.table = np.array(table, np.float32)
+        self.table = on_device(table)
 
     def score(self, program, beams):
         program.gather(self.table, beams.last.data, 1, logits := program.like(beams.last, len(self.table)))

@@ -2,17 +2,12 @@
 
 import math
 
-from numba.extending import register_jitable
-
-from seq2seq.kernels.beams import FUNCTIONS, NEVER, Step, choose, forbid, inherit, only_choices, settle
+from seq2seq.kernels.beams import NEVER, Step, choose, forbid, inherit, only_choices, settle
 from seq2seq.kernels.cpu.lanes import vectors, within
 from seq2seq.kernels.cpu.maths import exponentiate, maximum_of_four
 from seq2seq.kernels.cpu.tasks import Task, share
-from seq2seq.kernels.cpu.vectors import INLINED, LANES, compiled, flags, inlined, lowest_flag
+from seq2seq.kernels.cpu.vectors import LANES, compiled, flags, inlined, lowest_flag
 from seq2seq.kernels.tensors import Array, Beams, Rules
-
-for function in FUNCTIONS:
-    register_jitable(**INLINED)(function)
 
 
 @inlined

@@ -3,6 +3,7 @@
 import functools
 import math
 import os
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
@@ -13,7 +14,7 @@ from seq2seq.kernels.cpu.formats import DTYPES, Packed, packed_like
 from seq2seq.kernels.cpu.graph import pages, view
 from seq2seq.kernels.cpu.machine import available_cores, instruction_set, processor
 from seq2seq.kernels.cpu.program import Program
-from seq2seq.kernels.tensors import Array, Tensor
+from seq2seq.kernels.tensors import Array, Batching, Tensor
 
 
 @functools.cache
@@ -23,18 +24,28 @@ def _constant(value: int) -> Array:
 
 
 class Cpu:
+    name = "cpu"
+
     def __init__(self, threads: int | None = None) -> None:
         cores, chosen = available_cores(), instruction_set()
         self.threads = min(threads or cores, cores)
         self._pools: dict[int, ThreadPoolExecutor] = {}
         self.training_format = chosen.training
         self.translation_format = "int8" if chosen.byte_product else "float32"
+        # Few enough rows of logits to stay in cache.
+        self.batching = Batching(
+            self.threads, sentences=24, rows=120, tokens=1 << 20, most_rows=1024, room=256, scored=192
+        )
 
     @property
     def pool(self) -> ThreadPoolExecutor:
         """Threads do not survive a fork, so each process has its own."""
         process = os.getpid()
         return self._pools.get(process) or self._pools.setdefault(process, ThreadPoolExecutor(self.threads, "seq2seq"))
+
+    def map(self, work: Callable, batches: Sequence) -> Iterator:
+        """A thread for each batch, unless there is only one."""
+        return (map if len(batches) == 1 else self.pool.map)(work, batches)
 
     def __str__(self) -> str:
         return f"cpu ({instruction_set().name}, {self.threads} thread{'s' * (self.threads > 1)})"
@@ -49,7 +60,10 @@ class Cpu:
             "kernel cache": cache.folder(),
         }
 
-    def program(self, threads: int | None = None) -> Program:
+    def format_for(self, precision: str) -> str:
+        return self.translation_format if precision == "auto" else precision
+
+    def program(self, threads: int | None = None, training: bool = False) -> Program:
         return Program(self.pool, threads or self.threads)
 
     def zeros(self, *shape: int, dtype: DTypeLike = np.float32) -> Array:

@@ -3,7 +3,7 @@
 import numpy as np
 from numba.extending import overload
 
-from seq2seq.kernels import cells
+from seq2seq.kernels import cells, formulas
 from seq2seq.kernels.cpu.lanes import Lanes, columns, load_parts, store_parts, vectors, within
 from seq2seq.kernels.cpu.vectors import (
     INLINED,
@@ -71,23 +71,14 @@ def _tanh(x: Code) -> Code:
 
 
 @inlined
-def scramble(x: Vector) -> Vector:
-    """A 32-bit hash (MurmurHash3's finaliser) of each lane."""
-    x = (x ^ (x >> 16)) * 0x85EBCA6B
-    x = (x ^ (x >> 13)) * 0xC2B2AE35
-    return x ^ (x >> 16)
-
-
-@inlined
 def row_seed(key: int, row: int, site: int) -> Vector:
-    """Randomness is a function of the step's key, the token, and the place in the model that asks."""
-    return scramble(scramble(bits_of(splat(0)) + (key + row)) + site)
+    return formulas.row_seed(bits_of(splat(0)) + (key + row), site)
 
 
 @inlined
 def uniform(seed: Vector, j: Lanes) -> Vector:
     """A number in [0, 1) for each column."""
-    return from_bits((scramble(seed + columns(j)) >> 9) + 0x3F800000) - 1
+    return from_bits(formulas.random_bits(seed, columns(j))) - 1
 
 
 @inlined

@@ -2,15 +2,12 @@
 
 import math
 
-import numpy as np
-
 from seq2seq.kernels.cpu.formats import CACHE_LINE
 from seq2seq.kernels.cpu.lanes import vectors
 from seq2seq.kernels.cpu.tasks import Task, share
 from seq2seq.kernels.cpu.vectors import compiled, inlined, splat, square_root, total
+from seq2seq.kernels.formulas import ADAM_EPSILON, adam_moments, clipping, faded, nesterov
 from seq2seq.kernels.tensors import Array
-
-ADAM_EPSILON = 1e-8
 
 
 @compiled
@@ -32,9 +29,7 @@ def _added(partial: Array) -> float:
 
 @inlined
 def _clipping(partial: Array, limit: float) -> float:
-    """What to multiply the gradient by; 0 if it is not finite."""
-    squares = _added(partial)
-    return min(1.0, limit / (math.sqrt(squares) + 1e-6)) if np.isfinite(squares) else 0.0
+    return clipping(math.sqrt(_added(partial)), limit)
 
 
 @compiled
@@ -56,9 +51,8 @@ def adamw(
     stride, correction = rate / (1 - beta1**step), 1 / (1 - beta2**step)
     for j in vectors(len(w)):
         if clip:
-            clipped = g[j] * clip
-            m = mean[j] = beta1 * mean[j] + (1 - beta1) * clipped
-            v = square[j] = beta2 * square[j] + (1 - beta2) * clipped * clipped
+            m, v = adam_moments(mean[j], square[j], g[j] * clip, beta1, beta2)
+            mean[j], square[j] = m, v
             w[j] = w[j] * (1 - rate * decay) - stride * m / (square_root(v * correction) + ADAM_EPSILON)
         g[j] = 0
 
@@ -80,9 +74,7 @@ def momentum(task: Task, gradient: Array, mean: Array, partial: Array, limit: fl
     g, running, clip = gradient[first:last], mean[first:last], _clipping(partial, limit)
     for j in vectors(len(g)):
         if clip:
-            clipped = g[j] * clip
-            m = running[j] = beta * running[j] + (1 - beta) * clipped
-            g[j] = beta * m + (1 - beta) * clipped
+            running[j], g[j] = nesterov(running[j], g[j] * clip, beta)
         else:
             g[j] = 0
 
@@ -108,7 +100,7 @@ def row_step(
         w, u, sums = weights[row], update[row], splat(0)
         for j in vectors(len(w)):
             sums += u[j] * u[j]
-        squares[row] = beta * squares[row] + (1 - beta) * total(sums) / len(w)
+        squares[row] = faded(squares[row], total(sums) / len(w), beta)
         stride = rate * size / (math.sqrt(squares[row] * correction) + ADAM_EPSILON)
         for j in vectors(len(w)):
             w[j] = w[j] * (1 - rate * decay) - stride * u[j]

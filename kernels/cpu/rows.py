@@ -6,9 +6,8 @@ from seq2seq.kernels.cpu.lanes import Lanes, load_parts, store_parts, vectors, w
 from seq2seq.kernels.cpu.maths import row_seed, uniform
 from seq2seq.kernels.cpu.tasks import Task, share
 from seq2seq.kernels.cpu.vectors import LANES, compiled, inlined, lane, splat, total, where
+from seq2seq.kernels.formulas import NORM_EPSILON
 from seq2seq.kernels.tensors import Array
-
-NORM_EPSILON = 1e-5
 
 
 @compiled

@@ -7,8 +7,9 @@ from typing import Any, TypeAlias
 from llvmlite import ir
 from numba import njit, types
 from numba.core import cgutils
-from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
+from numba.extending import intrinsic, lower_builtin, models, register_jitable, register_model, type_callable
 
+from seq2seq.kernels import beams, formulas
 from seq2seq.kernels.cpu.machine import instruction_set
 
 LANES = instruction_set().lanes
@@ -23,6 +24,8 @@ _OPTIONS = {"error_model": "numpy", "_nrt": False, "no_cpython_wrapper": True, "
 compiled = njit(**_OPTIONS)
 inlined = njit(forceinline=True, **_OPTIONS)
 INLINED = {"forceinline": True, **_OPTIONS}
+for shared in *beams.FUNCTIONS, *formulas.FUNCTIONS:
+    register_jitable(**INLINED)(shared)
 
 
 class VectorType(types.Type):
@@ -100,6 +103,7 @@ _binary("add iadd", _arithmetic("add"))
 _binary("sub isub", _arithmetic("sub"))
 _binary("mul imul", _arithmetic("mul"))
 _binary("truediv", _arithmetic("div"))
+_binary("and_", ir.IRBuilder.and_)
 _binary("xor ixor", ir.IRBuilder.xor)
 _binary("lshift", ir.IRBuilder.shl)
 _binary("rshift", ir.IRBuilder.lshr)

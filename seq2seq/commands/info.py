@@ -23,10 +23,11 @@ def info(
 
     Example: seq2seq info --model runs/en-fr
     """
-    from seq2seq.kernels.devices import open_device
+    from seq2seq.hardware import choose_device
     from seq2seq.storage import read_model
 
-    facts = open_device(device, threads).facts()
+    chosen, reason = choose_device(device, threads)
+    facts = {"device": None, "chosen because": reason} | chosen.facts()
     if model:
         saved = read_model(model)
         text, search = saved.description.codec.settings, saved.description.search

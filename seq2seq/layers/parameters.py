@@ -32,8 +32,8 @@ class Matrix:
 
     weight: Parameter
     bias: Parameter | None
-    packed: Packed = None  # type: ignore[assignment]
-    transposed: Packed = None  # type: ignore[assignment]
+    packed: Packed = None
+    transposed: Packed = None
 
 
 class Parameters:

@@ -118,7 +118,7 @@ class Predicting:
             yield stretches(description.codec.target.encode([block])[0], STRETCH)
 
     def validate(self, model: SavedModel, device: Device) -> Validation:
-        scores = LanguageModel(model, threads=device.threads).token_scores(self.validation)
+        scores = LanguageModel(model, device=device.name, threads=device.threads).token_scores(self.validation)
         per_character = bits(scores) / len(self.validation)
         metrics = {"bits_per_character": per_character, "valid_loss": -float(scores.mean())}
         return Validation(metrics, [-per_character], f"{per_character:.3f} bits per character")

@@ -52,7 +52,7 @@ class Learner:
 
     def _record_gradient(self, grain: float) -> None:
         model, recipe, target = self.model, self.recipe, self._target
-        self.gradient_program = self.device.program()
+        self.gradient_program = self.device.program(training=True)
         tape = Tape(self.gradient_program, True, recipe.dropout or 0, recipe.word_dropout)
         x, _ = model.decode(tape, target.text, model.encode(tape, self._source.text))
         self._losses = model.output.loss(

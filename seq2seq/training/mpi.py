@@ -17,8 +17,8 @@ from mpi4py import MPI
 from seq2seq.architecture import Architecture
 from seq2seq.corpora.ragged import Ragged
 from seq2seq.errors import Interrupted, Seq2SeqError
+from seq2seq.hardware import choose_device
 from seq2seq.kernels.cpu.machine import available_cores
-from seq2seq.kernels.devices import open_device
 from seq2seq.training.learner import Learner
 from seq2seq.training.ranks import Ranks
 from seq2seq.training.recipe import Options, Recipe
@@ -34,6 +34,12 @@ def share(sources: Ragged, targets: Ragged, number: int, count: int) -> range:
     return range(*middles.searchsorted(np.array([number, number + 1]) * int(tokens[-1]) / count))
 
 
+def _ranks_on_these_cores(machine: MPI.Comm) -> int:
+    """This machine's ranks, but for any that the launcher has bound to other cores."""
+    mine = os.sched_getaffinity(0) if hasattr(os, "sched_getaffinity") else {0}
+    return sum(not mine.isdisjoint(theirs) for theirs in machine.allgather(mine))
+
+
 class MpiRanks(Ranks):
     """An order names a method that every rank runs. A failure in it goes to the leader with the replies."""
 
@@ -46,15 +52,10 @@ class MpiRanks(Ranks):
                 f"the launcher started {launched} ranks, but MPI sees {self.count}. "
                 "Use the mpiexec of the MPI library that mpi4py loads"
             )
-        self.cores = max(1, available_cores() // self._ranks_on_these_cores())
-
-    def _ranks_on_these_cores(self) -> int:
-        """This machine's ranks, but for any that the launcher has bound to other cores."""
-        mine = os.sched_getaffinity(0) if hasattr(os, "sched_getaffinity") else {0}
         machine = self._world.Split_type(MPI.COMM_TYPE_SHARED)
-        sharing = sum(not mine.isdisjoint(theirs) for theirs in machine.allgather(mine))
+        self.cores = max(1, available_cores() // _ranks_on_these_cores(machine))
+        self._gpu = machine.rank  # a machine's ranks take its GPUs in turn
         machine.Free()
-        return sharing
 
     def agree(self, choose: Callable[[], Options]) -> Options:
         options = None
@@ -71,7 +72,7 @@ class MpiRanks(Ranks):
     def start(self, learner: Learner, longest: int) -> None:
         super().start(learner, longest)
         with self.deferring_signals():  # an order must never be left half done
-            self._ask("_build", learner.model.architecture, learner.recipe, longest)
+            self._ask("_build", learner.model.architecture, learner.recipe, longest, learner.device.name)
             self._ask("_copy_state")
 
     def accumulate(self, sources: Ragged, targets: Ragged, step: int) -> float:
@@ -102,8 +103,8 @@ class MpiRanks(Ranks):
 
     # What every rank does.
 
-    def follow(self, device: str, threads: int | None) -> None:
-        self._device = device, threads
+    def follow(self, threads: int | None) -> None:
+        self._threads = threads
         with self.deferring_signals():
             while (order := self._order())[0] != "stop":
                 self._obey(*order)
@@ -129,9 +130,10 @@ class MpiRanks(Ranks):
         while not arrived.Test():
             time.sleep(NAP_SECONDS * (time.monotonic() - began > EAGER_SECONDS))
 
-    def _build(self, architecture: Architecture, recipe: Recipe, longest: int) -> None:
+    def _build(self, architecture: Architecture, recipe: Recipe, longest: int, kind: str) -> None:
+        """On the leader's kind of device, since each rank's update must round as the others' do."""
         if self.number:
-            self.learner = Learner(architecture, recipe, open_device(*self._device), longest)
+            self.learner = Learner(architecture, recipe, choose_device(kind, self._threads, self._gpu).device, longest)
 
     def _copy_state(self) -> None:
         device = self.learner.device

@@ -6,7 +6,7 @@ from itertools import pairwise
 
 import numpy as np
 
-from seq2seq.kernels.devices import Device, Program
+from seq2seq.kernels.devices import Device, Packed, Program
 from seq2seq.kernels.tensors import Array
 from seq2seq.layers.parameters import Parameter, Parameters
 from seq2seq.training.recipe import Recipe
@@ -27,8 +27,8 @@ class Optimiser:
 
     def __init__(self, device: Device, parameters: Parameters, recipe: Recipe) -> None:
         self.device, self.parameters, self.decay = device, parameters, recipe.weight_decay
-        self.program, self.schedule = device.program(), device.zeros(2)
-        self.squares = self.program.sum_squares(parameters.gradients)
+        self._norm, self.program, self.schedule = device.program(), device.program(), device.zeros(2)
+        self.squares = self._norm.sum_squares(parameters.gradients)
         self.clipping = self.squares, recipe.clip_norm, self.schedule
         self.record()
 
@@ -40,9 +40,12 @@ class Optimiser:
 
     def step(self, rate: float, number: int) -> bool:
         """Take the `number`th step. Returns whether the gradient was finite."""
+        self._norm.run()
+        finite = math.isfinite(self.device.read(self.squares).sum(dtype=np.float64))
+        # Nothing waits for the rest, so a GPU does it while the next batch is prepared.
         self.device.write(self.schedule, [rate, number])
         self.run(number)
-        return math.isfinite(self.device.read(self.squares).sum(dtype=np.float64))
+        return finite
 
 
 class Sgd(Optimiser):
@@ -83,7 +86,7 @@ class Shampoo(Optimiser):
             parameters.values[flat:], parameters.gradients[flat:], next(state), *self.clipping, ADAM_BETAS, 0
         )
         self.measure, self.refresh, self.apply = (device.program() for _ in range(3))
-        self._roots: dict[int, InverseRoot] = {}
+        self._roots: list[InverseRoot] = []  # one for each block, so that a GPU can work on them side by side
         for each in matrices:
             self._record_matrix(each, state)
 
@@ -92,7 +95,7 @@ class Shampoo(Optimiser):
         for start, end in _blocks(matrix):
             both, size, momentum = next(state), end - start, whole(matrix.gradient[:, start:end])
             covariance, root = both[0], both[1]
-            finder = self._roots.get(size) or self._roots.setdefault(size, InverseRoot(self.device, size))
+            self._roots.append(finder := InverseRoot(self.device, size))
             self.measure.weight_gradient(momentum, momentum, finder.packed, covariance, None)
             finder.record(self.refresh, covariance, root)
             self.refresh.blend(covariance, FADING, covariance, 0, covariance)
@@ -124,8 +127,8 @@ class InverseRoot:
     def __init__(self, device: Device, size: int) -> None:
         self._device, self._identity = device, device.zeros(size, size)
         device.write(self._identity, np.eye(size, dtype=np.float32))
-        self._right = device.packed(size, size, "float32")
-        self.packed = device.packed(size, size, device.training_format)  # room for a root, while it is being used
+        self._right: Packed = device.packed(size, size, "float32")
+        self.packed: Packed = device.packed(size, size, device.training_format)  # room for the root in use
 
     def record(self, program: Program, covariance: Array, out: Array) -> None:
         identity, whole = self._identity, self._device.whole

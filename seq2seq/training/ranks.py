@@ -36,7 +36,7 @@ class Ranks:
     def update(self, rate: float, number: int) -> bool:
         return self.learner.update(rate, number)
 
-    def follow(self, device: str, threads: int | None) -> None:
+    def follow(self, threads: int | None) -> None:
         """On every rank but the leader: work as it asks, until the run ends."""
 
     @contextmanager

@@ -13,7 +13,8 @@ from seq2seq.corpora.data import Data
 from seq2seq.corpora.dataset import Dataset
 from seq2seq.errors import Seq2SeqError
 from seq2seq.files import writing
-from seq2seq.kernels.devices import Device, open_device
+from seq2seq.hardware import choose_device
+from seq2seq.kernels.devices import Device
 from seq2seq.training import continuing, schedule
 from seq2seq.training.learner import Learner
 from seq2seq.training.loop import Status, Trainer
@@ -94,12 +95,12 @@ def carry_out(run: Run, read_task: Callable[[], Task]) -> Path:
     started, ranks = time.monotonic(), join_ranks()
     threads = ranks.cores if run.threads is None else run.threads
     if ranks.number:
-        ranks.follow(run.device, threads)
+        ranks.follow(threads)
         return run.folder
     with ranks.leading():
         if run.resume and run.overwrite:
             raise Seq2SeqError("choose one of --resume and --overwrite")
-        device = open_device(run.device, threads)
+        device = choose_device(run.device, threads).device
         with Workspace(run.folder).locked() as workspace:
             if trainer := _set_up(run, read_task, workspace, device, ranks):
                 trainer.run(started)

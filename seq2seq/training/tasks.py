@@ -81,7 +81,7 @@ class Translating:
         return tokenise(description.codec, chain(self.corpus, words), threads)
 
     def validate(self, model: SavedModel, device: Device) -> Validation:
-        translator = Translator(model, threads=device.threads)
+        translator = Translator(model, device=device.name, threads=device.threads)
         sources, references = map(list, zip(*self.corpus.validation, strict=True))
         translations = translator.translate(sources)
         score = bleu(translations, references, translator.target_lang)

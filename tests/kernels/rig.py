@@ -11,9 +11,11 @@ from seq2seq.kernels.devices import open_device
 from seq2seq.kernels.tensors import Sequences, Tensor
 from seq2seq.training.learner import Learner
 from seq2seq.training.recipe import Recipe
+from tests.cuda.devices import open_gpu
 
-DEVICE = open_device("cpu")
-FORMATS = ["float32", "bf16", "int16", "int8"]
+ON_GPU = os.environ.get("SEQ2SEQ_TEST_DEVICE", "cpu") != "cpu"
+DEVICE = open_gpu(os.environ["SEQ2SEQ_TEST_DEVICE"]) if ON_GPU else open_device("cpu")
+FORMATS = sorted({"float32", DEVICE.training_format}) if ON_GPU else ["float32", "bf16", "int16", "int8"]
 CELL_NAMES = list(CELLS)
 if "SEQ2SEQ_ISA" in os.environ:  # compiling is slow, so a forced instruction set tries its own formats and one cell
     FORMATS, CELL_NAMES = [DEVICE.training_format, "int8"], ["lstm"]
@@ -40,6 +42,11 @@ def request_model_kernels():
 
 def normal(*shape, seed=0):
     return np.random.default_rng([seed, *shape]).standard_normal(shape, np.float32)
+
+
+def on_device(values, dtype=np.float32):
+    DEVICE.write(array := DEVICE.zeros(*np.shape(values), dtype=dtype), values)
+    return array
 
 
 def spans_of(lengths):
@@ -89,18 +96,20 @@ class Rig:
         mask[...] = np.iinfo(mask.dtype).max
         return array
 
-    def tensor(self, values, written=False):
-        """The values, as the rows in use of a taller and wider array."""
+    def tensor(self, values, written=False, spare_rows=True):
+        """The values, as the rows in use of a taller and wider array. A GPU may overwrite the spare rows."""
         values = np.asarray(values)
         shape = np.add(values.shape, (SPARE_ROWS, SPARE_COLUMNS)[: values.ndim])
         array, mask = self._allocate(shape, np.int32 if values.dtype.kind == "i" else np.float32)
         used = tuple(map(slice, values.shape))
         array[used], mask[used] = values, written * np.iinfo(mask.dtype).max
-        self._alive.append(Tensor(array[:, *used[1:]], np.array([len(values)], np.int32)))
+        if ON_GPU and spare_rows:
+            mask[:, *used[1:]] = written * np.iinfo(mask.dtype).max
+        self._alive.append(Tensor(array[:, *used[1:]], on_device([len(values)], np.int32)))
         return self._alive[-1]
 
     def array(self, values, written=False):
-        return DEVICE.read(self.tensor(values, written))
+        return DEVICE.read(self.tensor(values, written, spare_rows=False))
 
     def out(self, *shape):
         return self.tensor(np.full(shape, np.nan), written=True)

@@ -3,7 +3,7 @@ import pytest
 
 from seq2seq.layers.vocabulary import GRAIN
 from tests import reference
-from tests.kernels.rig import DEVICE, Rig, assert_close, live, normal, on_one_thread_and_two
+from tests.kernels.rig import DEVICE, ON_GPU, Rig, assert_close, live, normal, on_one_thread_and_two
 
 pytestmark = pytest.mark.usefixtures("model_kernels")
 EXACT = 1e-9  # a grain below every gradient that matters
@@ -93,6 +93,7 @@ def test_sampling_stays_unbiased_when_the_copies_disagree():
     assert np.vdot(sampled, exact) == pytest.approx(np.vdot(exact, exact), 0.01)
 
 
+@pytest.mark.skipif(ON_GPU, reason="its gradient is exact")
 def test_another_key_draws_another_sample():
     arguments = normal(3, 7), normal(1501, 7) / 9, np.zeros(1501), np.arange(3), 0.1, GRAIN
     (losses, first), (same_losses, second) = (cross_entropy(Rig(), *arguments, key) for key in (1, 1000))

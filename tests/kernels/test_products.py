@@ -5,6 +5,7 @@ from seq2seq.kernels.cpu.formats import CHUNK
 from tests.kernels.rig import (
     DEVICE,
     FORMATS,
+    ON_GPU,
     WIDTHS,
     Rig,
     assert_close,
@@ -14,7 +15,7 @@ from tests.kernels.rig import (
 )
 
 # As shares of the product of the operands' lengths: the worst that rounding can do. An overflow does far worse.
-WORST = {"float32": 2e-5, "bf16": 8e-3, "int16": 1e-3, "int8": 8e-2}
+WORST = {"float32": 1e-4 if ON_GPU else 2e-5, "bf16": 8e-3, "int16": 1e-3, "int8": 8e-2}
 # As shares of the result, on random operands.
 TYPICAL = {"float32": 1e-6, "bf16": 3e-3, "int16": 4e-4, "int8": 3.5e-2}
 # Rows, inner size, columns. The longest block of any format holds 1,024 values.

@@ -91,7 +91,7 @@ def test_the_rig_notices_a_stray_write_and_a_stray_read():
     rig.run()
     assert np.isnan(live(out)).any(1).tolist() == [False, True]
     rig = Rig()
-    rig.program.gather(None, rig.array([0, 0, 0]), 1, out := rig.out(2, 7))
+    rig.program.gather(None, rig.array([0, 0, 0]), 1, out := rig.tensor(np.ones((2, 7)), True, spare_rows=False))
     out.count[0] = 3
     with pytest.raises(AssertionError, match="stray write"):
         rig.run()

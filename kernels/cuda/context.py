@@ -1,0 +1,166 @@
+"""One GPU as the driver offers it: its memory, the stream in which all work runs, and its loaded kernels."""
+
+import ctypes
+import logging
+import math
+import threading
+import weakref
+from collections.abc import Callable
+from ctypes import byref, c_int, c_size_t
+from functools import cache, cached_property, partial
+from importlib.util import find_spec
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import DTypeLike
+
+from seq2seq.errors import Seq2SeqError
+from seq2seq.kernels import store
+from seq2seq.kernels.arguments import Kernel, address
+from seq2seq.kernels.cuda import driver
+from seq2seq.kernels.cuda.driver import Library, answer
+from seq2seq.kernels.cuda.memory import Claim, GpuArray, extent
+from seq2seq.kernels.tensors import Array
+
+log = logging.getLogger(__name__)
+
+OLDEST_DRIVER = 13000
+OLDEST_GPU = 7, 5
+
+
+class NoGpu(Seq2SeqError):
+    """The usual case, which is not worth a warning."""
+
+
+class Context:
+    """Threads share it. Their work runs in the order in which they ask for it."""
+
+    def __init__(self, number: int) -> None:
+        try:
+            self._cuda = cuda = Library("driver")
+            cuda.cuInit(0)
+        except (OSError, Seq2SeqError) as error:
+            raise NoGpu(f"no NVIDIA GPU with a working driver was found ({error})") from error
+        if not find_spec("numba_cuda"):
+            raise Seq2SeqError('the GPU needs the extra `cuda`. In your clone of seq2seq, run: pip install ".[cuda]"')
+        self.version = answer(cuda.cuDriverGetVersion, kind=c_int)
+        if self.version < OLDEST_DRIVER:
+            raise Seq2SeqError("NVIDIA's driver is too old for CUDA 13. Install version 580 or later")
+        self.number = number % answer(cuda.cuDeviceGetCount, kind=c_int)
+        device, name = answer(cuda.cuDeviceGet, self.number, kind=c_int), ctypes.create_string_buffer(256)
+        cuda.cuDeviceGetName(name, len(name), device)
+        self.name = name.value.decode()
+
+        def attribute(which: int) -> int:
+            return answer(cuda.cuDeviceGetAttribute, which, device, kind=c_int)
+
+        major = attribute(driver.CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR)
+        self.capability = major, attribute(driver.CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR)
+        if self.capability < OLDEST_GPU:
+            raise Seq2SeqError(f"the {self.name} is older than compute capability 7.5")
+        self.multiprocessors = attribute(driver.CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT)
+        self.shared_memory = attribute(driver.CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN)
+        self._handle = answer(cuda.cuDevicePrimaryCtxRetain, device)
+        # Launches are captured in a stream of their own, so that other threads can go on using the first.
+        self.stream, self.capturing = (answer(self.cuda.cuStreamCreate, driver.CU_STREAM_NON_BLOCKING) for _ in "12")
+        self.lock = threading.RLock()  # held while capturing, allocating or loading
+        self.functions: dict[Kernel, int] = {}  # 0 until loaded
+        self.constants: dict[int, Array] = {}  # row counts that never change
+        self.passed = False  # the self-check
+        self._dropped: list[Callable[[], None]] = []
+
+    @property
+    def cuda(self) -> Library:
+        """The driver, with this GPU as the calling thread's."""
+        self._cuda.cuCtxSetCurrent(self._handle)
+        return self._cuda
+
+    @cached_property
+    def blas(self) -> tuple[Library, int]:
+        """cuBLAS and a handle. Only training needs it, and it is slow to load."""
+        library, _ = Library("cublas"), self.cuda
+        handle = answer(library.cublasCreate_v2)
+        library.cublasSetStream_v2(handle, self.capturing)
+        return library, handle
+
+    # Memory.
+
+    def free_and_total_bytes(self) -> tuple[int, int]:
+        free, total = c_size_t(), c_size_t()
+        self.cuda.cuMemGetInfo_v2(byref(free), byref(total))
+        return free.value, total.value
+
+    def release_with(self, owner: object, release: Callable[[int], None], handle: int) -> None:
+        """Once the owner has gone, and at the next allocation: Python may drop it while work still uses the handle."""
+        weakref.finalize(owner, self._dropped.append, partial(release, handle))
+
+    def zeros(self, *shape: int, dtype: DTypeLike = np.float32) -> Array:
+        size, claim, cuda = max(1, int(math.prod(shape)) * np.dtype(dtype).itemsize), Claim(), self.cuda
+        with self.lock:
+            if dropped := len(self._dropped):
+                self.wait()
+                for _ in range(dropped):
+                    self._dropped.pop(0)()
+            start = answer(cuda.cuMemAlloc_v2, size)
+        self.release_with(claim, cuda.cuMemFree_v2, start)
+        cuda.cuMemsetD8Async(start, 0, size, self.stream)
+        return GpuArray.at(start, shape, dtype, claim)
+
+    def wait(self) -> None:
+        self.cuda.cuStreamSynchronize(self.stream)
+
+    def upload(self, target: Array, values: np.ndarray) -> None:
+        """Fill a contiguous array's first rows. The driver takes its own copy of the values before it returns."""
+        values = np.ascontiguousarray(values, target.dtype)
+        assert values.shape[1:] == target.shape[1:] and len(values) <= len(target), "the values do not fit"
+        self.cuda.cuMemcpyHtoDAsync_v2(address(target), address(values), values.nbytes, self.stream)
+
+    def download(self, source: Array) -> np.ndarray:
+        memory = np.empty(extent(source), np.uint8)
+        if not len(memory):
+            return np.empty(source.shape, source.dtype)
+        self.wait()  # here, where other threads may run, and not within the copy
+        self._cuda.cuMemcpyDtoHAsync_v2(address(memory), address(source), len(memory), self.stream)
+        self._cuda.cuStreamSynchronize(self.stream)
+        return np.ndarray(source.shape, source.dtype, memory, strides=source.strides)
+
+    # Kernels.
+
+    def request(self, kernel: Kernel) -> None:
+        """Say that a kernel will be needed, so that all that are missing can be compiled together."""
+        with self.lock:
+            self.functions.setdefault(kernel, 0)
+
+    def load_requested(self) -> None:
+        wanted = [each for each, function in self.functions.items() if not function]
+        for each, code in store.object_code(wanted, folder(self.capability), self._compile).items():
+            self.functions[each] = self._load(each, code.partition(b"\0")[2])
+
+    def _compile(self, kernels: list[Kernel]) -> list[bytes]:
+        _announce(self.name)
+        return store.run_compiler(kernels, "seq2seq.kernels.cuda.compiler", *map(str, self.capability))
+
+    def _load(self, kernel: Kernel, machine_code: bytes) -> int:
+        cuda = self.cuda
+        module = answer(cuda.cuModuleLoadData, machine_code)
+        function = answer(cuda.cuModuleGetFunction, module, kernel.symbol.encode())
+        if kernel.name.startswith("recurrence"):  # beyond 48 KB, a kernel must ask for shared memory
+            fixed = answer(cuda.cuFuncGetAttribute, driver.CU_FUNC_ATTRIBUTE_SHARED_SIZE_BYTES, function, kind=c_int)
+            most = self.shared_memory - fixed
+            cuda.cuFuncSetAttribute(function, driver.CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES, most)
+        return function
+
+
+@cache
+def folder(capability: tuple[int, int]) -> Path:
+    return store.folder_for(Path(__file__).parent, capability)
+
+
+@cache
+def _announce(name: str) -> None:
+    log.info("Compiling kernels for this GPU (%s). Later runs reuse them.", name)
+
+
+@cache
+def open_context(number: int) -> Context:
+    return Context(number)

@@ -1,0 +1,92 @@
+"""A GPU as a device: its memory and its programs. Work is queued, and `read` waits for it."""
+
+import zlib
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import ArrayLike, DTypeLike
+
+from seq2seq.kernels import store
+from seq2seq.kernels.cuda.context import Context, folder
+from seq2seq.kernels.cuda.layout import DTYPES, STEPS, Packed, padded
+from seq2seq.kernels.cuda.program import Program
+from seq2seq.kernels.tensors import Array, Batching, Tensor
+
+
+class Gpu:
+    name = "cuda"
+    batching = Batching(workers=1, sentences=1024, rows=5120, tokens=1 << 15, most_rows=8192, room=32, scored=2048)
+
+    map = map  # batches take turns
+
+    def __init__(self, context: Context, threads: int) -> None:
+        """`threads` are the CPU's, for the work on text."""
+        self.context, self.threads = context, threads
+        self.training_format = self.translation_format = "bf16" if context.capability >= (8, 0) else "float32"
+
+    def __str__(self) -> str:
+        return f"cuda ({self.context.name})"
+
+    def facts(self) -> dict[str, object]:
+        free, total = self.context.free_and_total_bytes()
+        return {
+            "device": self,
+            "compute capability": "{}.{}".format(*self.context.capability),
+            "memory": f"{free / 2**30:.1f} of {total / 2**30:.1f} GiB free",
+            "threads": self.threads,
+            "training products": self.training_format,
+            "translation products": self.translation_format,
+            "kernel cache": folder(self.context.capability),
+        }
+
+    @property
+    def _certificate(self) -> Path:
+        context = self.context
+        return folder(context.capability) / f"passed_{zlib.crc32(context.name.encode()):08x}_{context.version}"
+
+    @property
+    def trusted(self) -> bool:
+        """Whether these kernels have passed the self-check on this kind of GPU, with this version of CUDA."""
+        return self.context.passed or store.fetch(self._certificate) is not None
+
+    def trust(self) -> None:
+        self.context.passed = True  # even if the cache cannot be written
+        store.keep(self._certificate, b"")
+
+    def format_for(self, precision: str) -> str:
+        """A GPU has one narrow format at most, which stands for int8."""
+        return "float32" if precision == "float32" else self.translation_format
+
+    def program(self, threads: int | None = None, training: bool = False) -> Program:
+        return Program(self.context, training)
+
+    def zeros(self, *shape: int, dtype: DTypeLike = np.float32) -> Array:
+        return self.context.zeros(*shape, dtype=dtype)
+
+    def tensor(self, *shape: int, dtype: DTypeLike = np.float32) -> Tensor:
+        return Tensor(self.zeros(*shape, dtype=dtype), self.zeros(1, dtype=np.int32))
+
+    def whole(self, array: Array) -> Tensor:
+        """A tensor whose rows are always all in use."""
+        counts = self.context.constants
+        if len(array) not in counts:
+            self.write(count := self.zeros(1, dtype=np.int32), [len(array)])
+            counts.setdefault(len(array), count)
+        return Tensor(array, counts[len(array)])
+
+    def packed(self, inner: int, columns: int, weight_format: str) -> Packed:
+        chosen = self.format_for(weight_format)
+        return Packed(self.zeros(columns, padded(inner, STEPS[chosen]), dtype=DTYPES[chosen]), chosen)
+
+    def write(self, target: Array | Tensor, values: ArrayLike) -> None:
+        """Fill the first rows. A tensor's count becomes their number."""
+        values = np.asarray(values)
+        self.context.upload(target.data if isinstance(target, Tensor) else target, values)
+        if isinstance(target, Tensor):
+            self.context.upload(target.count, np.array([len(values)]))
+            target.count.written = len(values)
+
+    def read(self, source: Array | Tensor) -> np.ndarray:
+        """A copy of the rows in use."""
+        download = self.context.download
+        return download(source.data[: download(source.count)[0]] if isinstance(source, Tensor) else source)

@@ -1,0 +1,65 @@
+"""Whether a device can be trusted: it must train, score and translate a small model as the CPU does."""
+
+from typing import Any
+
+import numpy as np
+
+from seq2seq.architecture import Architecture
+from seq2seq.corpora.ragged import Ragged
+from seq2seq.corpora.tokenizer import STAND_INS, START, UNKNOWN
+from seq2seq.ensemble import PairScorer, StepScorer
+from seq2seq.errors import Seq2SeqError
+from seq2seq.kernels.devices import Device
+from seq2seq.search import BeamSearch, SearchSettings
+from seq2seq.training.learner import Learner
+from seq2seq.training.recipe import Recipe
+
+# Wide enough, and with enough sentences, for a recurrence to need several teams of several blocks.
+SHAPE = Architecture(40, 40, width=40, encoder=(40,), decoder=(40,), heads=1)
+SENTENCES, LONGEST, SEARCHED = 18, 4, 3
+RECIPE = Recipe(dropout=0.1, word_dropout=0.1, batch_tokens=SENTENCES * LONGEST, optimiser="adamw")
+RATE = 0.004
+EXACT = 1e-9  # a grain at which the CPU does not sample its gradient
+TOLERANCE = 0.05  # of a result's length: bf16 costs under a fifth of that
+
+
+def _require(what: str, found: Any, wanted: Any) -> None:
+    error = np.linalg.norm(np.subtract(found, wanted))
+    if not error <= TOLERANCE * np.linalg.norm(wanted) + 1e-6:
+        raise Seq2SeqError(f"the GPU failed its self-check: {what} differs from the CPU's")
+
+
+def _train(device: Device, weight_format: str, sources: Ragged, targets: Ragged) -> tuple[Learner, dict[str, object]]:
+    """One step, and what can be seen of it."""
+    learner = Learner(SHAPE, RECIPE, device, LONGEST, weight_format, EXACT)
+    parameters = learner.parameters
+    parameters.initialise(device, RECIPE.seed)
+    learner.pack()
+    seen: dict[str, object] = {"the loss": learner.accumulate(sources, targets, 0)}
+    seen |= {f"the gradient of {name}": device.read(each.gradient).copy() for name, each in parameters.named.items()}
+    before, gradient = device.read(parameters.values).copy(), device.read(parameters.gradients).copy()
+    learner.update(RATE, 1)
+    # Weighted, because AdamW's first step takes only the sign of a gradient, however small and uncertain.
+    return learner, seen | {"the update": (device.read(parameters.values) - before) * np.abs(gradient)}
+
+
+def compare(device: Device, cpu: Device) -> None:
+    """Raises an error that names the first result to differ."""
+    random = np.random.Generator(np.random.PCG64(0))
+    words = [random.integers(STAND_INS.stop, 40, random.integers(1, LONGEST)).tolist() for _ in range(2 * SENTENCES)]
+    batch, sources = (Ragged.of(words[:SENTENCES]), Ragged.of(words[SENTENCES:])), words[:SEARCHED]
+    (theirs, found), (ours, wanted) = _train(device, device.training_format, *batch), _train(cpu, "float32", *batch)
+    for what in wanted:
+        _require(what, found[what], wanted[what])
+
+    def translate(learner: Learner) -> list:
+        scorer = StepScorer(learner.device, [learner.model], SEARCHED, LONGEST)
+        search = BeamSearch(learner.device, scorer, SearchSettings(beam=2), SEARCHED, LONGEST, [UNKNOWN, START])
+        return [best for best, *_ in search(sources, 1)]
+
+    # Rounding may break a near tie the other way, so scores are compared and not tokens.
+    translations = translate(theirs)
+    forced = PairScorer(cpu, [ours.model], LONGEST)(Ragged.of(sources), Ragged.of([each.ids for each in translations]))
+    for translation, given, best in zip(translations, forced, translate(ours), strict=True):
+        _require("a translation's score", translation.token_scores, given.token_scores)
+        _require("the best translation", translation.score, best.score)

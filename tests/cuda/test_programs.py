@@ -1,0 +1,76 @@
+"""Whole programs, and the ways of running them that only large shapes would reach."""
+
+import numpy as np
+import pytest
+
+from seq2seq.kernels.cuda import graph, program
+from seq2seq.kernels.cuda.layout import GRID
+from seq2seq.kernels.devices import open_device
+from seq2seq.training import self_check
+from tests import reference
+from tests.kernels.rig import assert_close, normal, spans_of
+
+
+def filled(gpu, values, capacity=None, dtype=np.float32):
+    """The rows that are not in use hold NaNs."""
+    tensor = gpu.tensor(capacity or len(values), *np.shape(values)[1:], dtype=dtype)
+    if capacity:
+        gpu.write(tensor, np.full(tensor.data.shape, np.nan))
+    gpu.write(tensor, values)
+    return tensor
+
+
+def test_a_small_model_trains_and_translates_as_on_the_cpu(gpu, monkeypatch):
+    monkeypatch.setattr(graph, "SMALL", 0)  # so that memory is reused, as it is in a large one
+    monkeypatch.setattr(program, "LARGE", 40 * 160)
+    monkeypatch.setattr(self_check, "TOLERANCE", self_check.TOLERANCE / 3)
+    self_check.compare(gpu, open_device("cpu", 1))
+
+
+@pytest.mark.parametrize("added", ["nothing", "bias", "itself"])
+def test_cublas_follows_the_rows_in_use_and_ignores_the_rest(gpu, added, monkeypatch):
+    monkeypatch.setattr(program, "LARGE", 0)
+    weight, bias, packed, steps = normal(11, 21), normal(11), gpu.packed(21, 11, "float32"), gpu.program(training=True)
+    x, y, d_weight = filled(gpu, normal(1, 21), 70), filled(gpu, normal(1, 11), 70), gpu.zeros(11, 21)
+    kept = filled(gpu, weight).data, filled(gpu, bias).data if added == "bias" else None
+    steps.pack(*kept, packed)
+    steps.product(x, packed, y if added == "itself" else None, y)
+    steps.weight_gradient(y, x, packed, d_weight, None)
+    for rows in 3, 70, 17, 16:
+        for array, values in (
+            (x, np.full((70, 21), np.nan)),
+            (x, normal(rows, 21)),
+            (y, normal(rows, 11)),
+            (d_weight, weight),
+        ):
+            gpu.write(array, values)
+        steps.run()
+        wanted = normal(rows, 21) @ weight.T + {"nothing": 0, "bias": bias, "itself": normal(rows, 11)}[added]
+        assert_close(gpu.read(y), wanted)
+        assert_close(gpu.read(d_weight), weight + wanted.T @ normal(rows, 21))
+    assert len(steps._captured) == 3
+
+
+def test_more_rows_than_blocks(gpu):
+    values, steps = normal(GRID + 3, 2), gpu.program()
+    table, ids = filled(gpu, values), filled(gpu, np.arange(len(values))[::-1], dtype=np.int32)
+    steps.gather(table.data, ids.data, 1, out := steps.like(ids, 2))
+    steps.run()
+    assert np.array_equal(gpu.read(out), values[::-1])
+
+
+@pytest.mark.parametrize(
+    ("hidden", "shared_memory"), [(33, 0), (70, None)], ids=["weights off the chip", "small groups"]
+)
+def test_a_recurrence_on_a_small_gpu(gpu, hidden, shared_memory, monkeypatch):
+    if shared_memory is not None:
+        monkeypatch.setattr(gpu.context, "shared_memory", shared_memory)
+    monkeypatch.setattr(gpu.context, "multiprocessors", 4)
+    lengths, steps, packed = [2, 1, 2] * 9, gpu.program(), gpu.packed(hidden, 4 * hidden, gpu.training_format)
+    inputs, weight = normal(sum(lengths), 4 * hidden), normal(4 * hidden, hidden) / hidden**0.5
+    x, spans, kept = filled(gpu, inputs), filled(gpu, spans_of(lengths), dtype=np.int32), filled(gpu, weight)
+    steps.pack(kept.data, None, packed)
+    steps.recur_forward("lstm", x, packed, gpu.zeros(0), spans, False, None, out := steps.like(x, hidden), None, None)
+    steps.run()
+    wanted = [reference.recur("lstm", inputs[top:bottom], weight, None)[0] for top, bottom in spans_of(lengths)]
+    assert_close(gpu.read(out), np.vstack(wanted), 1e-2)
