@@ -13,7 +13,7 @@ import tempfile
 import time
 from pathlib import Path
 
-from common import TEST, bars, multi30k, multi30k_parser, plotting, print_table, trained
+from common import TEST, bars, multi30k, multi30k_parser, plotting, print_table, recipe_options, trained
 
 from seq2seq import LanguageModel, evaluate, train_lm
 from seq2seq.corpora.corpus import Corpus
@@ -23,7 +23,7 @@ from seq2seq.corpora.lines import read_text
 from seq2seq.hardware import choose_device
 from seq2seq.kernels.cells import CELLS
 from seq2seq.training.learner import Learner
-from seq2seq.training.recipe import Recipe, chosen_options
+from seq2seq.training.recipe import Recipe
 from seq2seq.training.tasks import Translating
 
 Results = dict[str, dict[str, float]]  # by measure, and then by cell
@@ -50,7 +50,7 @@ def quality(arguments: argparse.Namespace) -> Results:
 
 def speed(arguments: argparse.Namespace) -> Results:
     """The cells take turns on the same batches, so that a change in the machine's pace falls on all of them."""
-    device, options = choose_device("auto", arguments.threads).device, chosen_options(None, arguments.config, {})
+    device, options = choose_device("auto", arguments.threads).device, recipe_options(arguments)
     source, target = multi30k(arguments.multi30k, "train")
     task = Translating(Corpus(Data([source], [target])))
     description = task.describe(Recipe(**options))

@@ -13,11 +13,14 @@ from matplotlib.figure import Figure
 from seq2seq import train
 from seq2seq.commands.console import show_messages
 from seq2seq.commands.train import showing_progress
+from seq2seq.training.recipe import Options, chosen_options
 
 log = logging.getLogger("seq2seq.experiments")
 
 DOCS = Path(__file__).parents[1] / "docs"
 TEST = "test_2016_flickr"
+# The usual recipe of the literature, so that findings compare with it and do not move with our defaults.
+RECIPE = {"optimiser": "adamw", "mix_lengths": False, "precision": "16-bit", "dropout": 0.2, "word_dropout": 0.0}
 
 
 def parser(name: str, description: str | None) -> argparse.ArgumentParser:
@@ -46,12 +49,16 @@ def multi30k(folder: Path, part: str) -> tuple[Path, Path]:
     return english, french
 
 
+def recipe_options(arguments: argparse.Namespace) -> Options:
+    return RECIPE | chosen_options(None, arguments.config, {})
+
+
 def trained(arguments: argparse.Namespace, name: str, trainer: Any = train, **settings: Any) -> Path:
     """A model's folder, after training it, finishing it or finding it finished."""
     if trainer is train:
         settings["source"], settings["target"] = multi30k(arguments.multi30k, "train")
         settings["valid_source"], settings["valid_target"] = multi30k(arguments.multi30k, "val")
-    settings = {"epochs": arguments.epochs, "config": arguments.config, "threads": arguments.threads} | settings
+    settings = {**recipe_options(arguments), "epochs": arguments.epochs, "threads": arguments.threads} | settings
     # The learning rate follows the length of the run, so another length is another model.
     folder = arguments.runs / f"{name}-{settings['epochs']:g}-epochs"
     log.info("== %s", folder)

@@ -46,7 +46,7 @@ BatchTokens = Annotated[int | None, _option(LEARNING, "Target tokens in a batch,
 PassTokens = Annotated[
     int | None, _option(LEARNING, "Take a batch in passes of this size, to save memory.", 4096, min=1)
 ]
-LearningRate = Annotated[float | None, _option(LEARNING, "The peak rate.", 0.008, min=0)]
+LearningRate = Annotated[float | None, _option(LEARNING, "The peak rate.", 0.005, min=0)]
 Dropout = Annotated[float | None, _option(LEARNING, "The share of units to drop.", BY_SIZE, min=0, max=0.99)]
 WordDropout = Annotated[float | None, _option(LEARNING, "The share of tokens to drop.", 0, min=0, max=0.99)]
 RDrop = Annotated[

@@ -8,6 +8,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 
 import numpy as np
+from babel.dates import format_timedelta
 
 from seq2seq import storage
 from seq2seq.corpora.dataset import Dataset
@@ -20,6 +21,7 @@ from seq2seq.training.workspace import MOMENTS, Checkpoint, Workspace
 log = logging.getLogger(__name__)
 
 LOG_EVERY = 50  # steps
+TIMED_STEPS, FORECAST_MARGIN = 10, 1.1  # the margin is for validating and saving
 BAD_STEPS = 10  # in a row, before giving up
 RUNAWAY_LOSS = 100.0  # nats a token; guessing scores about 10
 
@@ -51,6 +53,7 @@ class Trainer:
         self.workspace, self.origin, self.on_step = workspace, origin, on_step
         self.learner, self.recipe, self.progress = ranks.learner, origin.recipe, origin.progress
         self._rate, self._saved_step, self._saved_time = 0.0, self.progress.step, time.monotonic()
+        self._first_steps: list[float] = []
 
     def run(self, started: float) -> None:
         """`started` is the monotonic time from which --max-minutes counts."""
@@ -59,10 +62,11 @@ class Trainer:
         done = done_before = schedule.done(recipe, at)
         with self.ranks.deferring_signals():
             while done < 1:
-                self._step(next(batches))
+                seconds = self._step(next(batches))
                 now = time.monotonic()
                 at.clock = now - zero
                 done = schedule.done(recipe, at)
+                self._forecast(seconds)
                 if self.on_step:
                     left = (now - began) * (1 - done) / max(done - done_before, 1e-9)
                     loss = math.nan if at.loss is None else at.loss
@@ -71,6 +75,14 @@ class Trainer:
                     self._log(self._validate(final=False) if self._validation_is_due() else {})
             self._log(self._validate(final=True))
             self._save()
+
+    def _forecast(self, seconds: float) -> None:
+        """Say once how long the run will take. Its first steps are slow, so the quickest of them stands for the rest."""
+        if len(self._first_steps) < TIMED_STEPS:
+            self._first_steps.append(seconds)
+            if len(self._first_steps) == TIMED_STEPS:
+                left = schedule.seconds_left(self.recipe, self.progress, FORECAST_MARGIN * min(self._first_steps))
+                log.info("This will take about %s.", format_timedelta(left, threshold=2, locale="en"))
 
     def _batches(self) -> Iterator[np.ndarray]:
         recipe, at = self.recipe, self.progress
@@ -83,7 +95,8 @@ class Trainer:
             at.batches = len(batches)
             yield from batches[at.batch :]
 
-    def _step(self, batch: np.ndarray) -> None:
+    def _step(self, batch: np.ndarray) -> float:
+        """Returns the seconds that it took."""
         at, began = self.progress, time.perf_counter()
         sources, targets = self.dataset.take(batch)
         loss, tokens = self.ranks.accumulate(sources, targets, at.step), self.learner.tokens(targets)
@@ -94,15 +107,17 @@ class Trainer:
         updated = self.ranks.update(self._rate, at.updates + 1)
         at.step, at.updates, at.target_tokens = at.step + 1, at.updates + updated, at.target_tokens + tokens
         at.epochs, at.batch = at.epochs + (at.batch + 1) // at.batches, (at.batch + 1) % at.batches
-        at.seconds += seconds + time.perf_counter() - began
+        seconds += time.perf_counter() - began
+        at.seconds += seconds
         if updated and sound:
             at.bad_steps, at.logged_loss, at.logged_tokens = 0, at.logged_loss + loss, at.logged_tokens + tokens
-            return
+            return seconds
         at.bad_steps += 1
         if not updated:
             log.warning("skipped step %d: its gradient is not finite", at.step)
         if at.bad_steps >= BAD_STEPS:
             raise self._diverged()
+        return seconds
 
     def _save_or_stop(self, sound: bool) -> None:
         signals = list(self.ranks.signals)  # one that comes during the save waits for the next step

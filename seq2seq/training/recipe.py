@@ -16,7 +16,7 @@ from seq2seq.search import WIDEST_BEAM
 
 Options = dict[str, Any]
 
-RATES = {"shampoo": 8e-3, "adamw": 4e-3, "sgd": 4e-3}
+RATES = {"shampoo": 5e-3, "adamw": 4e-3, "sgd": 4e-3}
 
 
 @dataclass(frozen=True)

@@ -68,6 +68,11 @@ def done(recipe: Recipe, at: Progress) -> float:
     return min(1.0, max(*shares_done(recipe, at).values(), early))
 
 
+def seconds_left(recipe: Recipe, at: Progress, seconds_a_step: float) -> float:
+    steps = min(((recipe.epochs or math.inf) - at.epoch) * at.batches, (recipe.max_steps or math.inf) - at.step)
+    return min(steps * seconds_a_step, 60 * (recipe.max_minutes or math.inf) - at.clock)
+
+
 def learning_rate(recipe: Recipe, at: Progress) -> float:
     def falling(share_done: float) -> float:
         if recipe.schedule == "halving":  # of 7.5 epochs: halved every half epoch after the fifth
