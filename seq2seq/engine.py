@@ -9,7 +9,7 @@ from typing import Any, TypeVar
 from seq2seq.corpora.ragged import Ragged
 from seq2seq.ensemble import Forced, PairScorer, StepScorer
 from seq2seq.errors import Seq2SeqError
-from seq2seq.kernels.devices import Device
+from seq2seq.kernels.devices import Device, GpuFull
 from seq2seq.model import Model
 from seq2seq.search import BeamSearch, Hypothesis, SearchSettings, length_limit
 from seq2seq.storage import SavedModel
@@ -32,6 +32,7 @@ class Engine:
             model.parameters.packing(device, weight_format).run()
         self._unwritable = self.codec.target.unwritable()
         self._idle: list[tuple[Hashable, Any]] = []
+        self._most_sentences = device.batching.sentences  # in a batch; it falls if they do not fit
         self._lock = threading.Lock()
 
     @contextmanager
@@ -61,7 +62,7 @@ class Engine:
     ) -> list[list[Hypothesis]]:
         lengths, ratio = list(map(len, sources)), self.codec.settings.length_ratio
         likes, longest = self.device.batching, self._rounded_up(max(lengths, default=0) + 1)
-        size = batch_size or min(likes.sentences, likes.rows // settings.beam, likes.tokens // longest)
+        size = batch_size or min(self._most_sentences, likes.rows // settings.beam, likes.tokens // longest)
         size = max(1, min(size, likes.most_rows // settings.beam))
 
         def make() -> BeamSearch:
@@ -72,7 +73,13 @@ class Engine:
             with self._borrow((settings, size, longest), make) as search:
                 return search([sources[at] for at in batch], ratio)
 
-        return self._in_batches(lengths, size, work)
+        try:
+            return self._in_batches(lengths, size, work)
+        except GpuFull:
+            if batch_size or size == 1:
+                raise
+        self._most_sentences, self._idle = size // 2, []  # out here, where the failed attempt's memory is free again
+        return self.search(sources, settings)
 
     def force(self, sources: list[Ids], targets: list[Ids], alignments: bool = False) -> list[Forced]:
         """Score given translations."""

@@ -4,7 +4,7 @@ import logging
 from typing import NamedTuple
 
 from seq2seq.errors import Seq2SeqError
-from seq2seq.kernels.devices import Device, Gpu, NoGpu, open_device
+from seq2seq.kernels.devices import Cpu, Device, NoGpu, open_device
 
 log = logging.getLogger(__name__)
 
@@ -21,7 +21,7 @@ def choose_device(name: str = "auto", threads: int | None = None, number: int = 
         return Choice(cpu, "you asked for it")
     try:
         gpu = open_device("cuda", threads, number)
-        assert isinstance(gpu, Gpu)
+        assert not isinstance(gpu, Cpu)
         if not gpu.trusted:
             from seq2seq.training.self_check import compare
 

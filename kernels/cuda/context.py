@@ -1,6 +1,7 @@
 """One GPU as the driver offers it: its memory, the stream in which all work runs, and its loaded kernels."""
 
 import ctypes
+import gc
 import logging
 import math
 import threading
@@ -26,21 +27,14 @@ log = logging.getLogger(__name__)
 
 OLDEST_DRIVER = 13000
 OLDEST_GPU = 7, 5
-
-
-class NoGpu(Seq2SeqError):
-    """The usual case, which is not worth a warning."""
+WORKSPACE = 32 << 20  # bytes, as cuBLAS recommends for its latest GPUs
 
 
 class Context:
     """Threads share it. Their work runs in the order in which they ask for it."""
 
     def __init__(self, number: int) -> None:
-        try:
-            self._cuda = cuda = Library("driver")
-            cuda.cuInit(0)
-        except (OSError, Seq2SeqError) as error:
-            raise NoGpu(f"no NVIDIA GPU with a working driver was found ({error})") from error
+        self._cuda = cuda = driver.start()
         if not find_spec("numba_cuda"):
             raise Seq2SeqError('the GPU needs the extra `cuda`. In your clone of seq2seq, run: pip install ".[cuda]"')
         self.version = answer(cuda.cuDriverGetVersion, kind=c_int)
@@ -62,7 +56,9 @@ class Context:
         self.shared_memory = attribute(driver.CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN)
         self._handle = answer(cuda.cuDevicePrimaryCtxRetain, device)
         # Launches are captured in a stream of their own, so that other threads can go on using the first.
-        self.stream, self.capturing = (answer(self.cuda.cuStreamCreate, driver.CU_STREAM_NON_BLOCKING) for _ in "12")
+        self.stream, self.capturing = (
+            answer(self.cuda.cuStreamCreate, driver.CU_STREAM_NON_BLOCKING) for _ in range(2)
+        )
         self.lock = threading.RLock()  # held while capturing, allocating or loading
         self.functions: dict[Kernel, int] = {}  # 0 until loaded
         self.constants: dict[int, Array] = {}  # row counts that never change
@@ -78,10 +74,16 @@ class Context:
     @cached_property
     def blas(self) -> tuple[Library, int]:
         """cuBLAS and a handle. Only training needs it, and it is slow to load."""
-        library, _ = Library("cublas"), self.cuda
+        self._cuda.cuCtxSetCurrent(self._handle)  # cuBLAS takes the calling thread's GPU
+        library = Library("cublas")
         handle = answer(library.cublasCreate_v2)
         library.cublasSetStream_v2(handle, self.capturing)
         return library, handle
+
+    @cached_property
+    def workspaces(self) -> list[Array]:
+        """For cuBLAS. Products that share one cannot overlap, so weights' gradients have the second."""
+        return [self.zeros(WORKSPACE, dtype=np.uint8) for _ in range(2)]
 
     # Memory.
 
@@ -94,14 +96,21 @@ class Context:
         """Once the owner has gone, and at the next allocation: Python may drop it while work still uses the handle."""
         weakref.finalize(owner, self._dropped.append, partial(release, handle))
 
-    def zeros(self, *shape: int, dtype: DTypeLike = np.float32) -> Array:
-        size, claim, cuda = max(1, int(math.prod(shape)) * np.dtype(dtype).itemsize), Claim(), self.cuda
+    def _allocate(self, size: int) -> int:
         with self.lock:
             if dropped := len(self._dropped):
                 self.wait()
                 for _ in range(dropped):
                     self._dropped.pop(0)()
-            start = answer(cuda.cuMemAlloc_v2, size)
+            return answer(self.cuda.cuMemAlloc_v2, size)
+
+    def zeros(self, *shape: int, dtype: DTypeLike = np.float32) -> Array:
+        size, claim, cuda = max(1, int(math.prod(shape)) * np.dtype(dtype).itemsize), Claim(), self.cuda
+        try:
+            start = self._allocate(size)
+        except driver.GpuFull:
+            gc.collect()  # Python does not know that its garbage is holding the GPU's memory
+            start = self._allocate(size)
         self.release_with(claim, cuda.cuMemFree_v2, start)
         cuda.cuMemsetD8Async(start, 0, size, self.stream)
         return GpuArray.at(start, shape, dtype, claim)

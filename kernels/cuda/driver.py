@@ -72,10 +72,17 @@ CUBLAS_GEMM_DEFAULT = -1
 CUDA_R_32F = 0
 CUDA_R_16BF = 14
 
-FULL = (
-    "the GPU's memory is full. In training, lower --pass-tokens (the batch is then taken in smaller passes) or "
-    "--hidden; in translation, lower --batch-size or --beam. Or use --device cpu"
-)
+
+class NoGpu(Seq2SeqError):
+    """The usual case, which is not worth a warning."""
+
+
+class GpuFull(Seq2SeqError):
+    def __init__(self) -> None:
+        super().__init__(
+            "the GPU's memory is full. In training, lower --pass-tokens (a batch is then taken in smaller passes) "
+            "or --hidden; in translation, lower --batch-size or --beam. Or use --device cpu"
+        )
 
 
 def load(name: str) -> Any:
@@ -100,18 +107,29 @@ class Library:
 
         def call(*arguments: Any) -> None:
             if status := function(*arguments):
-                raise Seq2SeqError(self._explain(name, status))
+                raise self._failure(name, status)
 
         setattr(self, name, call)
         return call
 
-    def _explain(self, name: str, status: int) -> str:
+    def _failure(self, name: str, status: int) -> Seq2SeqError:
         if status == (CUDA_ERROR_OUT_OF_MEMORY if name in DRIVER else CUBLAS_STATUS_ALLOC_FAILED):
-            return FULL
+            return GpuFull()
         text = c_char_p()
         if name in DRIVER:
             self._library.cuGetErrorName(status, ctypes.byref(text))
-        return f"{name} failed with {text.value.decode() if text.value else f'status {status}'}"
+        return Seq2SeqError(f"{name} failed with {text.value.decode() if text.value else f'status {status}'}")
+
+
+def start() -> Library:
+    """The driver, if it has a GPU to offer."""
+    try:
+        cuda = Library("driver")
+        cuda.cuInit(0)
+    except (OSError, Seq2SeqError) as error:
+        detail = "its driver is not installed" if isinstance(error, OSError) else error
+        raise NoGpu(f"no NVIDIA GPU was found ({detail})") from error
+    return cuda
 
 
 def answer(function: Callable[..., None], *arguments: Any, kind: Any = c_void_p) -> int:

@@ -5,6 +5,7 @@ import math
 import weakref
 from collections import defaultdict, deque
 from collections.abc import Callable
+from contextlib import suppress
 from ctypes import byref, c_float, c_int, c_size_t, c_void_p
 from functools import cached_property
 from typing import NamedTuple
@@ -26,8 +27,8 @@ BUCKETS = 8  # cuBLAS needs its sizes on the host, so row counts are rounded up 
 # Reusing memory makes one launch wait for another. So small arrays are never reused, and others first rest a while.
 SMALL, RESTING = 1 << 18, 8  # bytes, and launches
 BURST = 4  # runs between looks at `repeat_while`
-WORKSPACE = 32 << 20  # bytes, as cuBLAS recommends for its latest GPUs
-_TYPES = {2: driver.CUDA_R_16BF, 4: driver.CUDA_R_32F}
+_TYPES = {2: driver.CUDA_R_16BF, 4: driver.CUDA_R_32F}  # by their size
+_METHOD = driver.CUBLAS_COMPUTE_32F, driver.CUBLAS_GEMM_DEFAULT
 
 
 class Launch(NamedTuple):
@@ -36,6 +37,7 @@ class Launch(NamedTuple):
 
 
 def _bucket(count: Array, capacity: int) -> int:
+    """The rows that cuBLAS takes: all, unless the host knows how many are in use."""
     rows, size = getattr(count, "written", None), padded(pieces(capacity, BUCKETS), ALIGNED)
     return capacity if rows is None else min(capacity, padded(max(1, rows), size))
 
@@ -67,11 +69,9 @@ class Graph:
 
     def like(self, rows: Tensor, width: int | None = None) -> Tensor:
         """A tensor with a row, or without a width a single value, for each row of another. Rows are aligned."""
-        capacity = len(rows.data)
-        return Tensor(
-            self.empty(capacity) if width is None else self.empty(capacity, padded(width, ALIGNED))[:, :width],
-            rows.count,
-        )
+        if width is None:
+            return Tensor(self.empty(len(rows.data)), rows.count)
+        return Tensor(self.empty(len(rows.data), padded(width, ALIGNED))[:, :width], rows.count)
 
     def _record(self, issue: Callable[[], None], inputs: tuple, outputs: tuple) -> None:
         self.launches.append(Launch(issue, access_of(inputs, outputs)))
@@ -88,7 +88,8 @@ class Graph:
     ) -> None:
         """The kernel takes the inputs and then the outputs, which it may also read.
 
-        With a `team`, that many blocks wait for each other, so only as many teams are launched as can run at once.
+        `shared` is in bytes a block. With a `team`, that many blocks wait for each other, so only as
+        many teams are launched as can run at once.
         """
         context, words = self.context, list[int]()
         kernel = Kernel(name, flatten((*inputs, *outputs), words, "f"))
@@ -108,11 +109,6 @@ class Graph:
 
         self._record(issue, inputs, outputs)
 
-    @cached_property
-    def _workspaces(self) -> list[Array]:
-        """Products that share one cannot overlap, so weights' gradients have their own."""
-        return [self.zeros(WORKSPACE, dtype=np.uint8) for _ in range(2)]
-
     def multiply(self, a: Array, b: Array, out: Array, rows: Tensor, form: str, adds: bool) -> None:
         """With cuBLAS, out = `a @ b`, `a @ b.T` or `a.T @ b`, perhaps added to what out holds.
 
@@ -121,7 +117,7 @@ class Graph:
         """
         (library, handle), count, capacity = self.context.blas, rows.count, len(rows.data)
         turn_a, turn_b = form == "a.T @ b", form == "a @ b.T"
-        (height, width), inner, workspace = out.shape, a.shape[1], self._workspaces[turn_a]
+        (height, width), inner, workspace = out.shape, a.shape[1], self.context.workspaces[turn_a]
         left, right, result = (
             (address(each), _TYPES[each.dtype.itemsize], max(each.shape[1], each.strides[0] // each.dtype.itemsize))
             for each in (a, b, out)
@@ -132,10 +128,8 @@ class Graph:
             # cuBLAS reads by columns, so it sees each array transposed, and is asked for out.T = b.T @ a.T.
             sizes = (width, height, _bucket(count, capacity)) if turn_a else (width, _bucket(count, capacity), inner)
             operands = byref(c_float(1)), *right, *left, byref(c_float(adds)), *result
-            library.cublasSetWorkspace_v2(handle, address(workspace), WORKSPACE)
-            library.cublasGemmEx(
-                handle, *turns, *sizes, *operands, driver.CUBLAS_COMPUTE_32F, driver.CUBLAS_GEMM_DEFAULT
-            )
+            library.cublasSetWorkspace_v2(handle, address(workspace), len(workspace))
+            library.cublasGemmEx(handle, *turns, *sizes, *operands, *_METHOD)
 
         self._bucketed[address(count), capacity] = count
         self._record(issue, (a, b), (out, workspace))
@@ -157,8 +151,11 @@ class Graph:
                 nodes, count = ctypes.POINTER(c_void_p)(), c_size_t()
                 cuda.cuStreamGetCaptureInfo_v3(stream, byref(c_int()), None, None, byref(nodes), None, byref(count))
                 ends.append(nodes[: count.value])
-        finally:
-            cuda.cuStreamEndCapture(stream, byref(graph))
+        except BaseException:
+            with suppress(Seq2SeqError):  # a spoilt capture fails again as it ends, which would hide the cause
+                cuda.cuStreamEndCapture(stream, byref(graph))
+            raise
+        cuda.cuStreamEndCapture(stream, byref(graph))
         runnable = answer(cuda.cuGraphInstantiateWithFlags, graph, 0)
         cuda.cuGraphDestroy(graph)
         self.context.release_with(self, cuda.cuGraphExecDestroy, runnable)
@@ -168,10 +165,8 @@ class Graph:
         """Start the launches, and with `repeat_while`, repeat them until it holds zero and perhaps a little longer."""
         if not self.launches:
             return
-        context, buckets = (
-            self.context,
-            tuple(_bucket(count, capacity) for (_, capacity), count in self._bucketed.items()),
-        )
+        context = self.context
+        buckets = tuple(_bucket(count, capacity) for (_, capacity), count in self._bucketed.items())
         if buckets not in self._captured:
             with context.lock:
                 context.load_requested()

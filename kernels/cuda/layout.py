@@ -17,7 +17,7 @@ SQUARE = 32  # the side of a square that one block transposes
 TILE = 64  # the side of a square of a product that one block computes
 TILE_THREADS = 128
 UNITS = 16  # of a recurrent layer, in one block
-AHEAD = 4  # steps of a recurrent product whose operands are loaded together
+AHEAD = 4  # steps of a recurrent product whose operands are loaded together; its kernel spells out four
 MOST_GATES = 4
 PRODUCTS = MOST_GATES * UNITS + 4  # floats of shared memory for each sequence; the 4 spreads them over its banks
 

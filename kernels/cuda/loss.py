@@ -19,7 +19,9 @@ LOWEST = np.finfo(np.float32).min  # unlike -inf, it can be subtracted from itse
 
 @inlined
 def _logit(row: Array, bias: Array, j: int) -> float:
-    return NEVER if j >= len(row) else row[j] + bias[j] if len(bias) else row[j]
+    at = min(j, len(row) - 1)  # a load within a branch would have to finish before the next could start
+    logit = row[at] + (bias[at] if len(bias) else ZERO)
+    return logit if j < len(row) else NEVER
 
 
 @pasted

@@ -38,6 +38,8 @@ MOST_TEAMS = 16  # in a recurrence: enough for a batch, and few enough to leave 
 
 @dataclass
 class _Rowwise:
+    """A launch of dropout or a norm, as it was recorded."""
+
     name: str
     inputs: tuple
     outputs: tuple
@@ -134,12 +136,11 @@ class Program(Graph):
         shares = self.empty(members * gates * UNITS, inner + 64 // dtype.itemsize, dtype=dtype)
         board = self.zeros(count * 2 * group, inner * (gates if way == "backward" else 1), dtype=dtype)
         teams = Teams(members, shares, board, self.empty(count, 32, dtype=np.int32))
-        self.launch(
-            "recurrence.deal", (weight.values, hidden, gates, way == "backward"), (shares, teams.counters), len(shares)
-        )
+        dealt = weight.values, hidden, gates, way == "backward"
+        self.launch("recurrence.deal", dealt, (shares, teams.counters), len(shares))
 
-        share, products = gates * UNITS * shares.strides[0], 4 * group * PRODUCTS + 1024
-        on_chip = members <= processors and share + products <= self.context.shared_memory
+        share, products = gates * UNITS * shares.strides[0], 4 * group * PRODUCTS  # bytes
+        on_chip = members <= processors and share + products < self.context.shared_memory
         inputs, outputs = (tuple(NO_ROWS if each is None else each for each in some) for some in (inputs, outputs))
         name = f"recurrence.{way}:{cell}:{weight.format}:{group}"
         self.launch(name, inputs, (teams, *outputs), count * members, group * UNITS, members, share * on_chip)

@@ -11,7 +11,7 @@ import numpy as np
 from numba import cuda
 
 from seq2seq.kernels.cells import CELLS, ZERO, Reals
-from seq2seq.kernels.cuda.blocks import by_block, by_thread
+from seq2seq.kernels.cuda.blocks import EVERY_LANE, by_block, by_thread
 from seq2seq.kernels.cuda.intrinsics import (
     announce,
     announced,
@@ -114,10 +114,14 @@ def _teamwork(gates: int, weight_format: str, group: int) -> tuple[Callable, Cal
         gate, top = cuda.threadIdx.x // WARP % MOST_GATES, cuda.threadIdx.x // (WARP * MOST_GATES) * 8
         if gate < gates:
             even = odd = ZERO, ZERO, ZERO, ZERO  # two chains of sums hide each other's latency
+            board, row, column = teams.board, first + top, gate % len(values) * inner
             for start in every(0, inner, depth):
-                for offset in range(0, depth, step):
-                    posted = right(teams.board, first + top, gate % len(values) * inner + start + offset)
-                    even, odd = odd, multiply_add(left(weights, gate * UNITS, start + offset), posted, even)
+                k = column + start  # the board is far away, so AHEAD steps of it are fetched together
+                a, b = right(board, row, k), right(board, row, k + step)
+                posted = a, b, right(board, row, k + 2 * step), right(board, row, k + 3 * step)
+                cuda.syncwarp(EVERY_LANE)  # or the assembler puts off the later loads, to save registers
+                for at in range(AHEAD):
+                    even, odd = odd, multiply_add(left(weights, gate * UNITS, start + at * step), posted[at], even)
             g, two_q = corner()
             for at in range(4):
                 products[top + two_q + at % 2, gate * UNITS + g + at // 2 * 8] = even[at] + odd[at]

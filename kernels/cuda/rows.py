@@ -37,8 +37,7 @@ def _add_rows_of(id: int, first: int, dy: Array, ids: Array, sums: Array) -> Non
         while matches:
             row = start + cuda.ffs(matches) - 1
             for part in range(WARPS):
-                if part * WARP + lane < dy.shape[1]:
-                    sums[part * WARP + lane] += dy[row, part * WARP + lane]
+                sums[part * WARP + lane] += dy[row, min(part * WARP + lane, dy.shape[1] - 1)]
             matches &= matches - 1
 
 

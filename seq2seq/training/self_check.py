@@ -15,7 +15,8 @@ from seq2seq.training.learner import Learner
 from seq2seq.training.recipe import Recipe
 
 # Wide enough, and with enough sentences, for a recurrence to need several teams of several blocks.
-SHAPE = Architecture(40, 40, width=40, encoder=(40,), decoder=(40,), heads=1)
+# One size is aligned and one is not, since products treat them differently.
+SHAPE = Architecture(40, 40, width=32, encoder=(40,), decoder=(32,), heads=1)
 SENTENCES, LONGEST, SEARCHED = 18, 4, 3
 RECIPE = Recipe(dropout=0.1, word_dropout=0.1, batch_tokens=SENTENCES * LONGEST, optimiser="adamw")
 RATE = 0.004

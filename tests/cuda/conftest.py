@@ -3,7 +3,8 @@ from importlib.util import find_spec
 
 import pytest
 
-from seq2seq.kernels.devices import Gpu, open_device
+from seq2seq.kernels.cuda.device import Gpu
+from seq2seq.kernels.devices import open_device
 from tests.cuda.devices import simulated
 
 collect_ignore_glob = [] if find_spec("numba_cuda") else ["*"]

@@ -74,13 +74,13 @@ class Kernel:
         lines = [each.strip() for each in re.sub(r"(\$\w+):", r"\1:;", body).split(";") if each.strip()]
         groups, labels = [[]], {}
         for line in lines:
-            if groups[-1] and (line.endswith(":") or line.startswith("bar.")):
+            if groups[-1] and (line.endswith(":") or line.startswith("bar.sync")):
                 groups.append([])
             if line.endswith(":"):
                 labels[line[:-1]] = len(groups) - 1
                 continue
             groups[-1].append(line)
-            if re.match(r"(@\S+ )?(bra|ret|bar\.)", line):
+            if re.match(r"(@\S+ )?(bra|ret|bar\.sync)", line):
                 groups.append([])
         registers = [set(re.findall(r"%[a-z]+\d+", " ".join(each))) for each in groups]
         self.stretches = []
@@ -88,7 +88,7 @@ class Kernel:
             text, condition, target = " ".join(group), None, at + 1
             if jump := group and re.match(r"(?:@(\S+) )?(?:bra\S*\s+(\S+)|ret)", group[-1]):
                 group, condition, target = group[:-1], jump[1], labels.get(jump[2], ENDED)
-            waits_for = -1 if text.startswith("bar.") else 32 * bool(re.search(r"(shfl|vote|mma)\.sync", text))
+            waits_for = -1 if text.startswith("bar.sync") else 32 * bool(re.search(r"(shfl|vote|mma|warp)\.sync", text))
             steps, written = zip(*map(self._decode, group), strict=True) if group and waits_for >= 0 else ([], [])
             written = sorted(registers[at].intersection(itertools.chain(*written)))
             self.stretches.append(Stretch(steps, written, waits_for, "acquire" in text, condition, target))
@@ -104,6 +104,8 @@ class Kernel:
         """A function that carries out one instruction, and the registers that it writes."""
         opcode, *operands = re.findall(r"[^\s,{}|]+", line)
         name, *modes = opcode.split(".")
+        if name == "bar":  # within a warp, which runs as one here
+            return (lambda threads: None), []
         if name == "trap":
             return (lambda threads: _fail("a trap")), []
         if name in ("ld", "st", "red"):

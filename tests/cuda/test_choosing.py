@@ -6,9 +6,13 @@ import pytest
 
 from seq2seq import Seq2SeqError
 from seq2seq.architecture import Architecture
+from seq2seq.engine import Engine
 from seq2seq.hardware import choose_device
 from seq2seq.kernels.cuda import context, driver
-from seq2seq.kernels.devices import Gpu
+from seq2seq.kernels.cuda.device import Gpu
+from seq2seq.kernels.cuda.graph import Graph
+from seq2seq.search import BeamSearch, SearchSettings
+from seq2seq.storage import read_model
 from seq2seq.training import self_check
 from seq2seq.training.learner import Learner
 from seq2seq.training.recipe import Recipe
@@ -86,3 +90,12 @@ def test_too_large_a_batch_is_found_before_any_step_and_its_memory_comes_back():
     with pytest.raises(Seq2SeqError, match="lower --pass-tokens"):
         Learner(Architecture(8000, 8000), Recipe(batch_tokens=8192, pass_tokens=8192), gpu, 64)
     Learner(Architecture(8000, 8000), Recipe(batch_tokens=8192, pass_tokens=2048), gpu, 64)
+
+
+def test_translation_halves_its_batches_until_they_fit(tiny_model, monkeypatch):
+    monkeypatch.setattr(BeamSearch, "__call__", lambda search, sources, ratio: [len(search.beams.found)] * len(sources))
+    monkeypatch.setattr(Graph, "run", lambda graph: None)
+    engine = Engine([read_model(tiny_model)], Gpu(simulated(size=20 << 20), 1), "auto")
+    assert 1 < engine.search([[20]], SearchSettings())[0] < Gpu.batching.sentences
+    with pytest.raises(Seq2SeqError, match="lower --batch-size"):
+        engine.search([[20]], SearchSettings(), batch_size=1000)

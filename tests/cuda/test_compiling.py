@@ -82,7 +82,7 @@ def test_our_declarations_equal_nvidias(table, files, prefixes):
     current = {symbol: name for name, symbol in re.findall(r"#define (cu\w+) +(?:__CUDA_API_PT..\()?(cu\w+)", text)}
     for symbol, kinds in table.items():
         parameters = re.search(rf"API {current.get(symbol, symbol)}\((.*?)\)", text, re.DOTALL)[1].split(",")
-        wide = r"\*|size_t|long long|cublasHandle_t|cudaStream_t|CU(context|stream|graph|graphExec|module|function|deviceptr) "
+        wide = r"\*|size_t|long long|Handle_t|Stream_t|CU(context|stream|graph|graphExec|module|function|deviceptr) "
         sizes = [8 if re.search(wide, each) else 1 if "char" in each else 4 for each in parameters]
         assert sizes == list(map(driver.ctypes.sizeof, kinds)), symbol
     for name, value in vars(driver).items():

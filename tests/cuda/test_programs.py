@@ -1,13 +1,19 @@
 """Whole programs, and the ways of running them that only large shapes would reach."""
 
+import re
+
 import numpy as np
 import pytest
 
 from seq2seq.kernels.cuda import graph, program
+from seq2seq.kernels.cuda.device import Gpu
 from seq2seq.kernels.cuda.layout import GRID
 from seq2seq.kernels.devices import open_device
 from seq2seq.training import self_check
 from tests import reference
+from tests.cuda import machine
+from tests.cuda.devices import simulated
+from tests.cuda.simulator import Kernel
 from tests.kernels.rig import assert_close, normal, spans_of
 
 
@@ -22,7 +28,7 @@ def filled(gpu, values, capacity=None, dtype=np.float32):
 
 def test_a_small_model_trains_and_translates_as_on_the_cpu(gpu, monkeypatch):
     monkeypatch.setattr(graph, "SMALL", 0)  # so that memory is reused, as it is in a large one
-    monkeypatch.setattr(program, "LARGE", 40 * 160)
+    monkeypatch.setattr(program, "LARGE", 32 * 160)
     monkeypatch.setattr(self_check, "TOLERANCE", self_check.TOLERANCE / 3)
     self_check.compare(gpu, open_device("cpu", 1))
 
@@ -59,14 +65,8 @@ def test_more_rows_than_blocks(gpu):
     assert np.array_equal(gpu.read(out), values[::-1])
 
 
-@pytest.mark.parametrize(
-    ("hidden", "shared_memory"), [(33, 0), (70, None)], ids=["weights off the chip", "small groups"]
-)
-def test_a_recurrence_on_a_small_gpu(gpu, hidden, shared_memory, monkeypatch):
-    if shared_memory is not None:
-        monkeypatch.setattr(gpu.context, "shared_memory", shared_memory)
-    monkeypatch.setattr(gpu.context, "multiprocessors", 4)
-    lengths, steps, packed = [2, 1, 2] * 9, gpu.program(), gpu.packed(hidden, 4 * hidden, gpu.training_format)
+def recur(gpu, hidden, lengths):
+    steps, packed = gpu.program(), gpu.packed(hidden, 4 * hidden, gpu.training_format)
     inputs, weight = normal(sum(lengths), 4 * hidden), normal(4 * hidden, hidden) / hidden**0.5
     x, spans, kept = filled(gpu, inputs), filled(gpu, spans_of(lengths), dtype=np.int32), filled(gpu, weight)
     steps.pack(kept.data, None, packed)
@@ -74,3 +74,27 @@ def test_a_recurrence_on_a_small_gpu(gpu, hidden, shared_memory, monkeypatch):
     steps.run()
     wanted = [reference.recur("lstm", inputs[top:bottom], weight, None)[0] for top, bottom in spans_of(lengths)]
     assert_close(gpu.read(out), np.vstack(wanted), 1e-2)
+
+
+@pytest.mark.parametrize(
+    ("hidden", "shared_memory"), [(33, 0), (70, None)], ids=["weights off the chip", "small groups"]
+)
+def test_a_recurrence_on_a_small_gpu(gpu, hidden, shared_memory, monkeypatch):
+    if shared_memory is not None:
+        monkeypatch.setattr(gpu.context, "shared_memory", shared_memory)
+    monkeypatch.setattr(gpu.context, "multiprocessors", 4)
+    recur(gpu, hidden, [2, 1, 2] * 9)
+
+
+@pytest.mark.parametrize("fault", ["barrier", "meeting", "edge"])
+def test_the_simulator_notices_what_is_missing(fault, monkeypatch):
+    def spoilt(ptx):
+        if fault == "meeting":
+            return Kernel(re.sub(r"ld\.acquire\S* (%r\d+),.*;", r"mov.u32 \1, 999;", ptx))
+        return Kernel("".join(ptx.rsplit("bar.sync \t0;", 1)) if fault == "barrier" else ptx)
+
+    monkeypatch.setattr(machine, "parsed", spoilt)
+    if fault == "edge":
+        monkeypatch.setattr(graph, "waits_of", lambda launches: [[]] * len(launches))
+    with pytest.raises(AssertionError, match="Not equal to tolerance"):
+        recur(Gpu(simulated(), 1), 33, [2, 2])
