@@ -16,6 +16,7 @@ from seq2seq.search import WIDEST_BEAM
 
 Options = dict[str, Any]
 
+BEST_EPOCHS = 2  # times the default's
 RATES = {"shampoo": 5e-3, "adamw": 4e-3, "sgd": 4e-3}
 
 
@@ -107,6 +108,7 @@ class Recipe:
             target_tokens, {5_000: 256, 30_000: 512, 200_000: 1024, 20_000_000: 2048}, 4096
         )
         epochs = min(60, max(2, round(8 * math.sqrt(450_000 / target_tokens))))
+        epochs *= BEST_EPOCHS if self.preset == "best" else 1
         limited = self.epochs or self.max_steps or self.max_minutes
         warmup = min(50 if self.optimiser == "shampoo" else 150, math.ceil(epochs * target_tokens / batch_tokens / 5))
         return replace(
@@ -129,6 +131,7 @@ SHAPE = (
 
 PRESETS: dict[str, Options] = {
     "default": {},
+    "best": {"r_drop": 1.0, "word_dropout": 0.05},
     # Sutskever, Vinyals and Le (2014), "Sequence to Sequence Learning with Neural Networks".
     "sutskever": {
         "hidden": 1000,
