@@ -11,7 +11,7 @@ import sys
 import time
 from collections.abc import Callable
 from functools import partial
-from itertools import islice
+from itertools import count, islice
 from pathlib import Path
 
 import numpy as np
@@ -25,13 +25,14 @@ from seq2seq.inputs import part, pieces
 from seq2seq.kernels.cpu.machine import processor
 from seq2seq.kernels.devices import Device, open_device
 from seq2seq.training.learner import Learner
+from seq2seq.training.optimisers import REFRESH_EVERY
 from seq2seq.training.recipe import PRESETS, Recipe, chosen_options
 
 # PyTorch is quicker when the allocator keeps the memory that it frees.
 KEEP_MEMORY = dict.fromkeys(["MALLOC_TRIM_THRESHOLD_", "MALLOC_MMAP_THRESHOLD_"], "4000000000")
 
 
-def real_batches(codec: Codec, pairs: list, recipe: Recipe, count: int) -> list[tuple[Ragged, Ragged]]:
+def real_batches(codec: Codec, pairs: list, recipe: Recipe, wanted: int) -> list[tuple[Ragged, Ragged]]:
     """Batches from across the range of lengths, sorted so that PyTorch has the least padding."""
     encoded = sorted(zip(*codec.encode_pairs(pairs), strict=True), key=lambda pair: (len(pair[0]), len(pair[1])))
     sources, targets = (Ragged.of(side) for side in zip(*encoded, strict=True))
@@ -39,7 +40,7 @@ def real_batches(codec: Codec, pairs: list, recipe: Recipe, count: int) -> list[
         cuts = [(at, at + rows) for at in range(0, len(encoded) - rows, rows)]
     else:
         cuts = list(pieces(sources, targets, 2 * recipe.batch_tokens, recipe.batch_tokens))
-    chosen = [cuts[(2 * at + 1) * len(cuts) // (2 * count)] for at in range(count)]
+    chosen = [cuts[(2 * at + 1) * len(cuts) // (2 * wanted)] for at in range(wanted)]
     return [(part(sources, *cut), part(targets, *cut)) for cut in chosen]
 
 
@@ -49,10 +50,10 @@ def seconds(work: Callable[[], object]) -> float:
     return time.perf_counter() - began
 
 
-def peak(device: Device) -> float:
+def peak(device: Device, weight_format: str) -> float:
     """Operations a second in our product at its best shape, which is bound by the multipliers alone."""
     program, rows, inner, columns = device.program(), 96 * 16 * device.threads, 512, 1024
-    x, packed = device.tensor(rows, inner), device.packed(inner, columns, device.training_format)
+    x, packed = device.tensor(rows, inner), device.packed(inner, columns, weight_format)
     device.write(x, np.ones((rows, inner)))
     weight = np.ones((columns, inner), np.float32)
     packing = device.program()
@@ -63,7 +64,7 @@ def peak(device: Device) -> float:
 
 
 def dense_operations(learner: Learner, source_tokens: int, target_tokens: int) -> int:
-    """In the products that we compute. The output layer's two backward products are sparse, and not counted."""
+    """In our products. The output layer's two backward products are sparse, and not counted; nor is Shampoo."""
     total = 2 * learner.model.output.weight.size * target_tokens
     for name, parameter in learner.parameters.named.items():
         if len(parameter.shape) == 2 and "embedding" not in name and not name.startswith("output"):
@@ -81,7 +82,7 @@ def main() -> None:
     parser.add_argument("--vocab-size", type=int, help="of the model; the text may use fewer")
     parser.add_argument("--threads", type=int)
     parser.add_argument("--batches", type=int, default=8)
-    parser.add_argument("--rounds", type=int, default=3)
+    parser.add_argument("--rounds", type=int, default=4)
     options = parser.parse_args()
 
     device = open_device("cpu", options.threads)
@@ -98,12 +99,14 @@ def main() -> None:
     ours.parameters.initialise(device, recipe.seed, recipe.init_range)
     ours.pack()
 
+    numbers = count(2 * REFRESH_EVERY)  # in Shampoo's usual rhythm: 8 batches for 4 rounds are one whole period
+
     def our_step(at: int) -> None:
         ours.accumulate(*batches[at], at)
-        assert ours.update(recipe.learning_rate / 100, at + 1)
+        assert ours.update(1e-5, next(numbers))
 
     padded = [TorchLearner.padded(*batch) for batch in batches]
-    steps = {f"seq2seq {device.training_format}": our_step}
+    steps = {f"seq2seq {ours.weight_format}": our_step}
     for bf16 in [False, True] if {"avx512bf16", "bf16"} & processor()[1] else [False]:  # without, it is emulated
         peer = TorchLearner(shape, recipe, bf16)
         steps[f"PyTorch {'bf16' if bf16 else 'float32'}"] = lambda at, peer=peer: peer.step(*padded[at])
@@ -113,7 +116,7 @@ def main() -> None:
         for name, step in steps.items():
             times[name].append(sum(seconds(partial(step, at)) for at in range(len(batches))))
             time.sleep(0.3)  # lets the other's threads stop spinning
-    rates = {name: tokens[1] / statistics.median(taken[1:]) for name, taken in times.items()}
+    rates = {name: tokens[1] / statistics.mean(taken[1:]) for name, taken in times.items()}
 
     padding = 1 - sum(tokens) / sum(source.numel() + target[:, 1:].numel() for source, target, _ in padded)
     print(
@@ -122,7 +125,7 @@ def main() -> None:
     for name, rate in rates.items():
         print(f"{name:<18}{rate:>9,.0f} target tokens/s")
     our_rate, *peers = rates.values()
-    done, most = dense_operations(ours, *tokens) * our_rate / tokens[1], peak(device)
+    done, most = dense_operations(ours, *tokens) * our_rate / tokens[1], peak(device, ours.weight_format)
     print(f"{our_rate / max(peers):.2f} times PyTorch's best; {done / most:.0%} of the peak of {most / 1e9:.0f} Gop/s")
 
 

@@ -86,15 +86,11 @@ def row_step(
     update: Array,
     gradient: Array,  # only to be cleared
     squares: Array,  # [rows]: the running mean of each row's mean square
-    partial: Array,
-    limit: float,
     schedule: Array,
     beta: float,
     size: float,
     decay: float,
 ) -> None:
-    if not _clipping(partial, limit):
-        return
     rate, correction = schedule[0], 1 / (1 - beta ** schedule[1])
     for row in range(*share(task, len(weights), 1)):
         w, u, sums = weights[row], update[row], splat(0)

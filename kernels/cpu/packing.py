@@ -74,7 +74,9 @@ def _deposit(typing: Code, row: Code, at: Code, x: Code) -> Code:
 
     def generate(context: Code, builder: ir.IRBuilder, signature: Code, values: Code) -> None:
         narrower = ir.VectorType(ir.IntType(row.dtype.bitwidth), LANES)
-        _store(context, builder, row, *values[:2], builder.trunc(_encode(builder, values[2], row.dtype), narrower))
+        _store(
+            context, builder, row, values[0], values[1], builder.trunc(_encode(builder, values[2], row.dtype), narrower)
+        )
 
     return types.void(row, types.int64, x), generate
 
@@ -89,7 +91,7 @@ def _deposit_words(typing: Code, row: Code, at: Code, parts: Code) -> Code:
         for shift, x in zip(range(0, 32, bits), cgutils.unpack_tuple(builder, values[2]), strict=False):
             part = builder.and_(_encode(builder, x, row.dtype), INTS([2**bits - 1] * LANES))
             words = builder.or_(words, builder.shl(part, INTS([shift] * LANES)))
-        _store(context, builder, row, *values[:2], words)
+        _store(context, builder, row, values[0], values[1], words)
 
     return types.void(row, types.int64, parts), generate
 

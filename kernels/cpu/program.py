@@ -227,16 +227,14 @@ class Program(Graph):
         update: Array,
         gradient: Array,
         row_squares: Array,
-        squares: Array,
-        limit: float,
         schedule: Array,
         beta: float,
         size: float,
         decay: float,
     ) -> None:
         """AdamW's step along `update`, with one running mean square for each row, times `size`. Clears `gradient`."""
-        arrays = weights, update, gradient, row_squares, squares
-        self.launch("optimisers.row_step", *arrays, float(limit), schedule, *map(float, (beta, size, decay)))
+        arrays = weights, update, gradient, row_squares
+        self.launch("optimisers.row_step", *arrays, schedule, *map(float, (beta, size, decay)))
 
     def blend(self, x: Array, a: float, y: Array, b: float, out: Array, squares: Array | None = None) -> None:
         """out = a * x + b * y, for matrices. Given x's `sum_squares`, x is first divided by its norm."""

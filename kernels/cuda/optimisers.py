@@ -86,8 +86,6 @@ def momentum(partial: Array, limit: float, beta: float, gradient: Array, mean: A
 @inlined
 def row_step(
     update: Array,
-    partial: Array,
-    limit: float,
     schedule: Array,
     beta: float,
     size: float,
@@ -96,8 +94,6 @@ def row_step(
     gradient: Array,  # only to be cleared
     squares: Array,  # [rows]: the running mean of each row's mean square
 ) -> None:
-    if not clipping(_norm(partial), limit):
-        return
     rate, correction = schedule[0], ONE / (ONE - beta ** schedule[1])
     for row in by_block(len(weights)):
         before, summed = squares[row], ZERO  # read before the threads meet, since one then writes it

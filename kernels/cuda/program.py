@@ -277,14 +277,12 @@ class Program(Graph):
         update: Array,
         gradient: Array,
         row_squares: Array,
-        squares: Array,
-        limit: float,
         schedule: Array,
         beta: float,
         size: float,
         decay: float,
     ) -> None:
-        inputs = update, squares, float(limit), schedule, *map(float, (beta, size, decay))
+        inputs = update, schedule, *map(float, (beta, size, decay))
         self.launch("optimisers.row_step", inputs, (weights, gradient, row_squares), len(weights))
 
     def blend(self, x: Array, a: float, y: Array, b: float, out: Array, squares: Array | None = None) -> None:

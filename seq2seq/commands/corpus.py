@@ -3,6 +3,7 @@
 import json
 import statistics
 import sys
+from itertools import chain
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -55,8 +56,9 @@ def corpus(
         valid_corpus,
     )
     if export and export.is_file():
-        for name in (*data.source, *data.target, *data.corpus, valid_source, valid_target, valid_corpus):
-            if name and Path(name).exists() and export.samefile(name):
+        read = [(*each.source, *each.target, *each.corpus) for each in (data, validation) if each]
+        for name in map(str, chain(*read)):
+            if Path(name).exists() and export.samefile(name):
                 raise Seq2SeqError(f"--export would overwrite {name}, which is being read. Name another file")
     checked = Corpus(data, validation, trust_alignment)
     if export:

@@ -77,12 +77,12 @@ class Trainer:
             self._save()
 
     def _forecast(self, seconds: float) -> None:
-        """Say once how long the run will take. Its first steps are slow, so the quickest of them stands for the rest."""
+        """Say once how long the run will take. The first steps are slow, so their quickest stands for the rest."""
         if len(self._first_steps) < TIMED_STEPS:
             self._first_steps.append(seconds)
             if len(self._first_steps) == TIMED_STEPS:
                 left = schedule.seconds_left(self.recipe, self.progress, FORECAST_MARGIN * min(self._first_steps))
-                log.info("This will take about %s.", format_timedelta(left, threshold=2, locale="en"))
+                log.info("This will take about %s.", format_timedelta(round(left), threshold=2, locale="en"))
 
     def _batches(self) -> Iterator[np.ndarray]:
         recipe, at = self.recipe, self.progress

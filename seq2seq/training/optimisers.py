@@ -35,8 +35,8 @@ class Optimiser:
     def record(self) -> None:
         raise NotImplementedError
 
-    def run(self, number: int) -> None:
-        self.program.run()
+    def finish(self, number: int) -> None:
+        """What follows `program`, if the gradient was finite."""
 
     def step(self, rate: float, number: int) -> bool:
         """Take the `number`th step. Returns whether the gradient was finite."""
@@ -44,7 +44,9 @@ class Optimiser:
         finite = math.isfinite(self.device.read(self.squares).sum(dtype=np.float64))
         # Nothing waits for the rest, so a GPU does it while the next batch is prepared.
         self.device.write(self.schedule, [rate, number])
-        self.run(number)
+        self.program.run()
+        if finite:
+            self.finish(number)
         return finite
 
 
@@ -102,12 +104,11 @@ class Shampoo(Optimiser):
             self.apply.pack_transposed(root, finder.packed)
             self.apply.product(momentum, finder.packed, None, whole(whitened[:, start:end]))
         self.apply.row_step(
-            matrix.value, whitened, matrix.gradient, row_squares, *self.clipping, ROW_BETA, ROW_SIZE, self.decay
+            matrix.value, whitened, matrix.gradient, row_squares, self.schedule, ROW_BETA, ROW_SIZE, self.decay
         )
 
-    def run(self, number: int) -> None:
+    def finish(self, number: int) -> None:
         period = min(REFRESH_EVERY, 2 ** max(0, number.bit_length() - 2))  # at first everything changes quickly
-        self.program.run()
         if number % min(period, MEASURE_EVERY) == 0:
             self.measure.run()
         if number % period == 0:

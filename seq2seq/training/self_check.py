@@ -10,8 +10,10 @@ from seq2seq.corpora.tokenizer import STAND_INS, START, UNKNOWN
 from seq2seq.ensemble import PairScorer, StepScorer
 from seq2seq.errors import Seq2SeqError
 from seq2seq.kernels.devices import Device
+from seq2seq.layers.parameters import Parameters
 from seq2seq.search import BeamSearch, SearchSettings
 from seq2seq.training.learner import Learner
+from seq2seq.training.optimisers import Shampoo
 from seq2seq.training.recipe import Recipe
 
 # Wide enough, and with enough sentences, for a recurrence to need several teams of several blocks.
@@ -44,6 +46,17 @@ def _train(device: Device, weight_format: str, sources: Ragged, targets: Ragged)
     return learner, seen | {"the update": (device.read(parameters.values) - before) * np.abs(gradient)}
 
 
+def _shampoo_step(device: Device, gradient: np.ndarray) -> np.ndarray:
+    """On a matrix of its own: a tiny model's first gradient has directions so faint that rounding decides them."""
+    parameters = Parameters()
+    matrix = parameters.add("matrix", *gradient.shape)
+    parameters.allocate(device, training=True)
+    optimiser = Shampoo(device, parameters, RECIPE)
+    device.write(matrix.gradient, gradient)
+    optimiser.step(RATE, 1)
+    return device.read(matrix.value).copy()
+
+
 def compare(device: Device, cpu: Device) -> None:
     """Raises an error that names the first result to differ."""
     random = np.random.Generator(np.random.PCG64(0))
@@ -52,6 +65,8 @@ def compare(device: Device, cpu: Device) -> None:
     (theirs, found), (ours, wanted) = _train(device, device.training_format, *batch), _train(cpu, "float32", *batch)
     for what in wanted:
         _require(what, found[what], wanted[what])
+    gradient = random.normal(size=(48, 12)) * np.arange(1, 13)
+    _require("Shampoo's step", _shampoo_step(device, gradient), _shampoo_step(cpu, gradient))
 
     def translate(learner: Learner) -> list:
         scorer = StepScorer(learner.device, [learner.model], SEARCHED, LONGEST)

@@ -74,7 +74,7 @@ def test_a_huge_rate_saves_nothing_and_a_lower_one_resumes(fit, forty_steps, tmp
     with pytest.raises(Seq2SeqError, match="Go on from step 0 with --resume"):
         fit(tmp_path, max_steps=steps, learning_rate=rate, checkpoint_minutes=0)
     assert not (tmp_path / storage.WEIGHTS).exists()
-    assert state(fit(tmp_path, resume=True, max_steps=40, learning_rate=0.004)) == state(forty_steps)
+    assert state(fit(tmp_path, resume=True, max_steps=40, learning_rate=0.005)) == state(forty_steps)
 
 
 def test_patience_winds_the_rate_down_and_keeps_the_best_model(fit, tmp_path, monkeypatch):
@@ -87,7 +87,7 @@ def test_patience_winds_the_rate_down_and_keeps_the_best_model(fit, tmp_path, mo
     monkeypatch.setattr(Translating, "validate", validate)
     fit(tmp_path, max_steps=1000, valid_every=10, patience=2, warmup_steps=0)
     rates = {record["step"]: record["learning_rate"] for record in records(tmp_path)}
-    assert rates == pytest.approx({10: 0.004, 20: 0.004, 30: 0.004, 40: 0.004, 50: 0.0004})
+    assert rates == pytest.approx({10: 0.005, 20: 0.005, 30: 0.005, 40: 0.005, 50: 0.0005})
     assert storage.checksum(storage.read_model(tmp_path).weights) == seen[1]
     fit(tmp_path, resume=True, max_steps=60)
     assert records(tmp_path)[-1]["step"] == 60
@@ -98,5 +98,5 @@ def test_max_minutes_fits_the_schedule_to_the_clock(fit, tmp_path, monkeypatch):
     monkeypatch.setattr(time, "monotonic", lambda: len(steps))  # each step takes a second
     fit(tmp_path, max_minutes=1, warmup_steps=5, on_step=steps.append)
     assert records(tmp_path)[-1]["step"] == 61
-    assert records(tmp_path)[-1]["learning_rate"] < 0.004 / 20
+    assert records(tmp_path)[-1]["learning_rate"] < 0.005 / 20
     assert len(Translator(tmp_path).translate(["Nine."])) == 1

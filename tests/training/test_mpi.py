@@ -10,6 +10,7 @@ import numpy as np
 import pytest
 
 from seq2seq.kernels.cpu.machine import available_cores
+from seq2seq.training.workspace import MOMENTS
 from tests.support import COMMAND, environment
 from tests.training.support import checkpoint, contents, only_error, records, running, state
 
@@ -30,7 +31,8 @@ def launch(ranks, arguments, status=0, command=COMMAND):
 
 def assert_alike(folder, expected):
     ours, theirs = checkpoint(folder).arrays, checkpoint(expected).arrays
-    assert np.concatenate([abs(ours[name] - theirs[name]).ravel() for name in theirs]).mean() < 1e-5
+    # int8 rounds a weight's gradient by blocks of tokens, which differ between ranks. Weights move by about 0.02.
+    assert np.concatenate([abs(ours[name] - theirs[name]).ravel() for name in theirs if name != MOMENTS]).mean() < 1e-3
     for name in "step", "target_tokens", "valid_loss":
         assert records(folder)[-1][name] == pytest.approx(records(expected)[-1][name], rel=1e-3)
 

@@ -83,8 +83,8 @@ def test_a_diverged_gradient_moves_nothing_and_spoils_no_state(bad):
     good, optimiser = {"matrix": normal(9, 5), "vector": normal(5)}, optimiser_of(matrix=(9, 5), vector=(5,))
     finite, found = take(optimiser, [good, good | {"matrix": np.full((9, 5), bad)}])
     assert not finite
-    np.testing.assert_equal(found, take(optimiser_of(matrix=(9, 5), vector=(5,)), [good])[1])
-    assert np.isfinite(DEVICE.read(optimiser.moments)).all()
+    np.testing.assert_equal(found, take(other := optimiser_of(matrix=(9, 5), vector=(5,)), [good])[1])
+    np.testing.assert_equal(DEVICE.read(optimiser.moments), DEVICE.read(other.moments))
 
 
 def test_a_matrix_without_a_gradient_only_decays():
