@@ -11,6 +11,7 @@ GPU_INSTALLED = $(if $(filter $(BIN)/python,$(GPU_PYTHON)),.venv/installed-gpu)
 .PHONY: demo test lint gpu gpu-kernels gpu-sanitize gpu-commands gpu-benchmark
 
 demo: .venv/installed
+	echo "Where is the station?" | $(BIN)/seq2seq translate
 	$(BIN)/python examples/numbers_and_dates.py $(DEMO)/data
 	$(BIN)/seq2seq train --source $(DEMO)/data/generated.train.en --target $(DEMO)/data/generated.train.fr \
 		--model $(DEMO)/model --hidden 96 --epochs 4 --dropout 0 --batch-tokens 512 --overwrite

@@ -39,6 +39,7 @@ def evaluate(
 
     A text is a file or a list of sentences. Several references or systems are a list of `Path`s or of lists.
     `pairs` of (source, reference) stand in for those two arguments. Several models are one ensemble.
+    With neither `hypotheses` nor `model`, the bundled model is scored.
     """
     if pairs is not None:
         if source is not None or reference is not None:
@@ -48,17 +49,18 @@ def evaluate(
     references = _read(reference, "reference", encoding)
     systems = _read(hypotheses, "hypotheses", encoding)
     sources = _read(source, "source", encoding)
-    if not references or not (systems or model) or (model and len(sources) != 1):
-        raise Seq2SeqError("evaluate needs a reference, and either hypotheses or a model and one source.")
-    _check([*references, *sources, *systems], references, compared=len(systems) + bool(model) > 1)
+    translating = bool(model) or not systems
+    if not references or (translating and len(sources) != 1):
+        raise Seq2SeqError("evaluate needs a reference, and either hypotheses or one source for a model.")
+    _check([*references, *sources, *systems], references, compared=len(systems) + translating > 1)
 
-    if model:
+    if translating:
         from seq2seq.translator import Translator
 
-        translator = Translator(model, device=device, threads=threads, precision=precision)
+        translator = Translator(model or None, device=device, threads=threads, precision=precision)
         source_name, lines = sources[0]
         logger.info("Translating %s lines of %s", f"{len(lines):,}", source_name)
-        folders = [model] if isinstance(model, Path | str) else model
+        folders = [model] if isinstance(model, Path | str) else model or ["bundled"]
         systems.append((" + ".join(map(str, folders)), translator.translate(lines, beam=beam)))
         target_lang = target_lang or translator.target_lang
     return score_systems(systems, [lines for _, lines in references], target_lang, lowercase)

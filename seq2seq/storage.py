@@ -24,6 +24,8 @@ from seq2seq.search import SearchSettings
 
 FORMAT, FORMAT_VERSION = "seq2seq", 1
 CONFIG, WEIGHTS, METRICS = "config.json", "model.safetensors", "metrics.jsonl"
+BUNDLED_FOLDER = Path(__file__).parent / "bundled"
+BUNDLED = Path("bundled")  # names the model that comes with seq2seq, unless there is such a folder
 # Training never passes these, and buffers are sized by them.
 WIDEST, LONGEST_SOURCE, GREATEST_LENGTH_RATIO = 16384, 16384, 4096
 
@@ -165,6 +167,8 @@ def check_weights(path: Path, weights: Weights, facts: dict[str, Any], architect
 
 
 def read_model(folder: Path) -> SavedModel:
+    if folder == BUNDLED and not folder.exists():
+        folder = BUNDLED_FOLDER
     description, path = read_description(folder), folder / WEIGHTS
     if not path.is_file():
         raise Seq2SeqError(f"{path} is missing. If training was cut short, finish it with `seq2seq train --resume`")

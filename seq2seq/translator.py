@@ -1,5 +1,6 @@
 """Text in, text out."""
 
+import logging
 import os
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
@@ -11,7 +12,9 @@ from seq2seq.engine import Engine
 from seq2seq.errors import Seq2SeqError
 from seq2seq.hardware import choose_device
 from seq2seq.search import Hypothesis, SearchSettings
-from seq2seq.storage import SavedModel, read_model
+from seq2seq.storage import BUNDLED_FOLDER, SavedModel, read_model
+
+log = logging.getLogger(__name__)
 
 Location = str | os.PathLike[str]
 
@@ -42,13 +45,14 @@ class Translation:
 class Translator:
     """A model, or an ensemble of several, ready to translate. Safe to share between threads.
 
+    Without a `model`, it is the bundled one, from English to French.
     `precision` is auto, int8 or float32. `glossary` is a file of terms, or (source, target) pairs, to enforce;
     `columns` picks two of that file's.
     """
 
     def __init__(
         self,
-        model: Location | SavedModel | Sequence[Location | SavedModel],
+        model: Location | SavedModel | Sequence[Location | SavedModel] | None = None,
         *,
         device: str = "auto",
         threads: int | None = None,
@@ -56,6 +60,9 @@ class Translator:
         glossary: Location | Iterable[tuple[str, str]] | None = None,
         columns: str | None = None,
     ) -> None:
+        if model is None:
+            log.info("Using the bundled English-French model. Choose another with --model.")
+            model = BUNDLED_FOLDER
         names = [model] if isinstance(model, str | os.PathLike | SavedModel) else list(model)
         if not names:
             raise Seq2SeqError("name a model folder. Make one with `seq2seq train`")

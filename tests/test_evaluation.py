@@ -177,7 +177,7 @@ def test_models_are_one_ensemble_scored_after_the_saved_systems(files, monkeypat
         ({"reference": [], "hypotheses": []}, "empty"),
         ({"reference": [" "], "hypotheses": ["a"]}, "empty"),
         ({"reference": ["ref"], "hypotheses": ["new"]}, "pathlib.Path"),
-        ({"reference": "ref", "source": ENGLISH}, "a model"),
+        ({"reference": "ref"}, "one source"),
         ({"reference": "ref", "pairs": [("a", "b")]}, "not both"),
         ({"reference": "ref", "hypotheses": [FRENCH, FRENCH]}, "at most 100 sentences"),
     ],
@@ -193,6 +193,6 @@ def test_quick_bleu_refuses_unequal_lengths():
         bleu(FRENCH[:1], FRENCH[:3], None)
 
 
-@pytest.mark.parametrize("arguments", ["", "--source ref", "--model m", "--hypotheses new --json old"])
+@pytest.mark.parametrize("arguments", ["", "--model m", "--hypotheses new --json old"])
 def test_wrong_usage(files, arguments):
     assert run(f"--reference ref {arguments}").exit_code == 2

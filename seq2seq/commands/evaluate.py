@@ -77,8 +77,8 @@ def evaluate(
     """
     if model and not source:
         raise BadParameter("--model needs --source, the text to translate.")
-    if not model and not hypotheses:
-        raise BadParameter("give --model and --source to score a model, or --hypotheses to score a file.")
+    if not source and not hypotheses:
+        raise BadParameter("give --source to score a model, or --hypotheses to score a file.")
     from seq2seq import evaluation
 
     show_messages(quiet)

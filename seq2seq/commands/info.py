@@ -15,7 +15,7 @@ _FOR_TRANSLATION = (
 
 
 def info(
-    model: Annotated[Path | None, Option(metavar="DIR", help="A model folder to describe.")] = None,
+    model: Annotated[Path | None, Option(metavar="DIR", help="A model folder to describe, or `bundled`.")] = None,
     device: Device = "auto",
     threads: Threads = None,
 ) -> None:

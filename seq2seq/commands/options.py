@@ -10,7 +10,12 @@ SEARCH = "Search"
 
 Models = Annotated[
     list[Path] | None,
-    Option("--model", metavar="DIR", help="A model folder. Repeat it for an ensemble."),
+    Option(
+        "--model",
+        metavar="DIR",
+        help="A model folder. Repeat it for an ensemble.",
+        show_default="bundled: English to French",
+    ),
 ]
 Glossary = Annotated[
     Path | None, Option(metavar="FILE", help="Terms to enforce: a term, a tab and its translation on each line.")

@@ -15,7 +15,7 @@ Source = Annotated[Path, Option(metavar="FILE", help="Source text, a sentence a 
 def score(
     source: Source,
     target: Annotated[Path, Option(metavar="FILE", help="Its translation, line for line.")],
-    model: Models,
+    model: Models = None,
     per_token: Annotated[bool, Option("--per-token", help="Divide by the target's tokens, its end included.")] = False,
     encoding: Encoding = None,
     precision: Precision = "auto",
@@ -31,7 +31,7 @@ def score(
     from seq2seq.translator import Translator
 
     show_messages(quiet)
-    translator = Translator(model or [], device=device, threads=threads, precision=precision)
+    translator = Translator(model, device=device, threads=threads, precision=precision)
     for scores in score_files(translator, source, target, encoding):
         print(f"{sum(scores) / (len(scores) if per_token else 1):.4f}")
 
@@ -39,7 +39,7 @@ def score(
 def rescore(
     source: Source,
     nbest: Annotated[Path, Option(metavar="FILE", help="Lines of `index ||| text ||| features ||| score`.")],
-    model: Models,
+    model: Models = None,
     weight: Annotated[float, Option(min=0, max=1, help="Our share of the new score; the list's has the rest.")] = 0.5,
     length_penalty: Annotated[
         float, Option(min=0, max=4, help="Divide our log-probability by length ** this, as the other system did.")
@@ -60,7 +60,7 @@ def rescore(
     from seq2seq.translator import Translator
 
     show_messages(quiet)
-    translator = Translator(model or [], device=device, threads=threads, precision=precision)
+    translator = Translator(model, device=device, threads=threads, precision=precision)
     for candidates in scoring.rescore(translator, source, nbest, weight, length_penalty, encoding):
         if best:
             print(candidates[0].text if candidates else "")

@@ -2,7 +2,7 @@
 
 from typing import Annotated
 
-from typer import BadParameter, Option
+from typer import Option
 
 from seq2seq.commands.console import show_messages
 from seq2seq.commands.extras import require_extra
@@ -37,8 +37,6 @@ def serve(
     Example: seq2seq serve --model runs/en-fr --port 5000
     """
     require_extra("serve", "fastapi", "uvicorn", "python_multipart")
-    if not model:
-        raise BadParameter("name a model with --model. Make one with `seq2seq train`")
     from seq2seq.serving.app import listen, make_app, run
     from seq2seq.translator import Translator
 

@@ -64,12 +64,12 @@ def translate(
 ) -> None:
     """Translate text, a line for a line, or fill the gaps in a PO or XLIFF file.
 
+    Example: echo "Where is the station?" | seq2seq translate
+
     Example: seq2seq translate --model runs/en-fr < test.en > test.out
 
     Example: seq2seq translate --model runs/en-fr --input messages.po --output fr.po
     """
-    if not model:
-        raise BadParameter("name a model with --model. Make one with `seq2seq train`")
     if beam and nbest > beam:
         raise BadParameter(f"--nbest {nbest} needs --beam {nbest} or more")
     from seq2seq.commands.pipe import numbered_chunks, run_filter, stdin_blocks

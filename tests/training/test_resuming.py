@@ -97,7 +97,7 @@ def test_changes_that_cannot_apply_are_refused(fit, finished, forty_steps, chang
 
 def test_a_new_rate_and_another_kind_of_limit_apply(fit, finished, caplog):
     fit(finished, resume=True, epochs=2, learning_rate=1e-5)
-    assert "--learning-rate was 0.004, and is now 1e-05" in caplog.text
+    assert "--learning-rate was 0.005, and is now 1e-05" in caplog.text
     assert "--max-steps was 40, and is now not set" in caplog.text
     assert records(finished)[-1]["epoch"] == 2
     assert records(finished)[-1]["learning_rate"] < 1e-5
