@@ -28,8 +28,9 @@ def test_the_examples_train_translate_and_score(tmp_path):
             assert done.returncode == 0, done.stderr
             printed.append(done.stdout)
     assert len((tmp_path / "test.out").read_text("utf-8").splitlines()) == 9
-    assert "tok:13a" in printed[0]
-    assert re.fullmatch(r"\[['\"].+['\"]\]\n", printed[1])
+    assert "gare" in printed[0]
+    assert "tok:13a" in printed[1]
+    assert re.fullmatch(r"\[['\"].+['\"]\]\n", printed[2])
 
 
 def test_every_link_between_pages_leads_somewhere():
