@@ -118,14 +118,16 @@ class Dataset:
 
     def _shuffled(self, stream: np.ndarray, by_length: bool) -> np.ndarray:
         """Pair indices, at random or sorted by length times a random factor within an eighth of one."""
-        keys = np.empty(len(self), np.uint64)  # 16 bits of length, 16 random, 32 of index: no two are equal
+        keys = np.empty(len(self), np.uint64)  # 32 bits of rank and 32 of index: no two are equal
         for start in range(0, len(self), _BLOCK):
             block = slice(start, min(start + _BLOCK, len(self)))
             indices = np.arange(block.start, block.stop, dtype=np.uint64)
             random = _hash(stream + indices)
-            lengths = (self._source.lengths[block] + self._target.lengths[block] + 2).astype(np.uint64)
-            rough = np.minimum(lengths * (224 + (random & 63)) >> 6, 0xFFFF)
-            keys[block] = (rough << 16 | random >> 48 if by_length else random >> 32) << 32 | indices
+            rank = random >> 32
+            if by_length:
+                lengths = (self._source.lengths[block] + self._target.lengths[block] + 2).astype(np.uint64)
+                rank = np.minimum(lengths * (224 + (random & 63)) >> 6, 0xFFFF) << 16 | random >> 48
+            keys[block] = rank << 32 | indices
         keys.sort()
         return keys.astype(np.int32)  # keeps the low bits
 
