@@ -46,6 +46,17 @@ def test_two_ranks_match_one_process_and_share_the_cores(arguments, forty_steps,
 
 
 @needs_mpi
+def test_with_fine_products_two_ranks_match_closely_in_all_their_state(arguments, fit, tmp_path):
+    (config := tmp_path / "fine.toml").write_text('optimiser = "adamw"\nprecision = "16-bit"')
+    launch(2, arguments(tmp_path / "two", max_steps=40, config=config))
+    ours, theirs = (
+        checkpoint(tmp_path / "two").arrays,
+        checkpoint(fit(tmp_path / "one", max_steps=40, config=config)).arrays,
+    )
+    assert np.concatenate([abs(ours[name] - theirs[name]).ravel() for name in theirs]).mean() < 1e-5
+
+
+@needs_mpi
 def test_ranks_resume_exactly(arguments, tmp_path):
     launch(2, arguments(tmp_path / "whole", max_steps=12))
     launch(2, arguments(tmp_path / "broken", max_steps=5))
