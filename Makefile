@@ -33,7 +33,7 @@ gpu:
 	$(MAKE) --keep-going gpu-kernels gpu-sanitize gpu-benchmark gpu-commands
 
 gpu-kernels: $(GPU_INSTALLED)
-	$(ON_GPU) $(GPU_PYTHON) -m pytest --maxfail 20 tests/cuda tests/kernels tests/test_model.py tests/test_search.py \
+	$(ON_GPU) $(GPU_PYTHON) -m pytest --maxfail 20 tests/cuda tests/kernels tests/model/test_network.py tests/decoding/test_search.py \
 		tests/training/test_shampoo.py
 
 gpu-sanitize: $(GPU_INSTALLED)

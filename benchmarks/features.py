@@ -28,7 +28,7 @@ from timing import seconds
 from seq2seq import LanguageModel, Translator, evaluate, train, train_lm
 from seq2seq.corpora.corpus import Corpus
 from seq2seq.corpora.lines import read_lines
-from seq2seq.moses import nbest_line
+from seq2seq.decoding.moses import nbest_line
 
 TERMS = 5000  # in the glossary
 TEXTS_A_REQUEST, CLIENTS = 50, 4

@@ -22,12 +22,12 @@ import torch
 from torch_model import TorchLearner
 from training import real_batches, seconds
 
-from seq2seq.corpora.codec import Codec
 from seq2seq.corpora.data import Data, read_pairs
 from seq2seq.corpora.lines import read_lines
 from seq2seq.corpora.ragged import Ragged
 from seq2seq.hardware import choose_device
 from seq2seq.kernels.devices import Device
+from seq2seq.text.codec import Codec
 from seq2seq.training.learner import Learner
 from seq2seq.training.recipe import Recipe
 

@@ -10,7 +10,7 @@ from torch.nn.utils.rnn import pad_sequence
 
 from seq2seq.architecture import Architecture
 from seq2seq.corpora.ragged import Ragged
-from seq2seq.corpora.tokenizer import END, START
+from seq2seq.text.tokenizer import END, START
 from seq2seq.training.optimisers import ADAM_BETAS
 from seq2seq.training.recipe import Recipe
 

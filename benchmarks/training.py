@@ -18,12 +18,12 @@ import torch
 from timing import seconds
 from torch_model import TorchLearner
 
-from seq2seq.corpora.codec import Codec
 from seq2seq.corpora.data import Data, read_pairs
 from seq2seq.corpora.ragged import Ragged
-from seq2seq.inputs import part, pieces
 from seq2seq.kernels.cpu.machine import processor
 from seq2seq.kernels.devices import Device, open_device
+from seq2seq.model.inputs import part, pieces
+from seq2seq.text.codec import Codec
 from seq2seq.training.learner import Learner
 from seq2seq.training.optimisers import MEASURE_EVERY, REFRESH_EVERY
 from seq2seq.training.recipe import PRESETS, Recipe, chosen_options

@@ -1,42 +1,18 @@
 """A tokenised corpus in memory-mapped files, and its batches."""
 
-from collections import deque
-from collections.abc import Iterable, Iterator, Sequence
-from concurrent.futures import Future, ThreadPoolExecutor
+from collections.abc import Iterable, Sequence
 from contextlib import ExitStack
-from itertools import islice
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 import numpy as np
 
 from seq2seq.corpora.ragged import Ragged
 from seq2seq.errors import Seq2SeqError
 
-if TYPE_CHECKING:
-    from seq2seq.corpora.codec import Codec
-
 Chunk = tuple[Ragged | list[list[int]], Ragged | list[list[int]]]  # sources and targets
 
 _SIDES = ("source", "target")
-_CHUNK_PAIRS = 4096
 _BLOCK = 1 << 18  # pairs handled at once, where a whole corpus of temporaries would be large
-
-
-def tokenise(
-    codec: "Codec", pairs: Iterable[tuple[str, str]], threads: int = 1, *, teach: bool = True
-) -> Iterator[Chunk]:
-    """Encode a stream of pairs for `Dataset.build`, in order. Validation pairs want `teach=False`."""
-    pairs = iter(pairs)
-    workers = 1 if threads == 1 else 3  # only SentencePiece runs outside the GIL, so more would wait
-    pending: deque[Future[Chunk]] = deque()
-    with ThreadPoolExecutor(workers) as pool:
-        while chunk := list(islice(pairs, _CHUNK_PAIRS)):
-            pending.append(pool.submit(codec.encode_ragged, chunk, teach))
-            if len(pending) > workers:
-                yield pending.popleft().result()
-        while pending:
-            yield pending.popleft().result()
 
 
 class _Side:

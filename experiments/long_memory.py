@@ -14,13 +14,13 @@ import numpy as np
 from common import log, parser, plotting, print_table
 
 from seq2seq.corpora.ragged import Ragged
-from seq2seq.corpora.tokenizer import END
 from seq2seq.files import replacing
-from seq2seq.inputs import SourceInput, TargetInput
 from seq2seq.kernels.cells import CELLS
 from seq2seq.kernels.devices import Device, open_device
-from seq2seq.layers.tape import Tape
-from seq2seq.model import Context, Model
+from seq2seq.model.inputs import SourceInput, TargetInput
+from seq2seq.model.network import Context, Model
+from seq2seq.model.tape import Tape
+from seq2seq.text.tokenizer import END
 from seq2seq.training.learner import Learner
 from seq2seq.training.recipe import Recipe
 

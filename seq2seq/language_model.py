@@ -9,16 +9,16 @@ from pathlib import Path
 import numpy as np
 
 from seq2seq.corpora.ragged import Ragged
-from seq2seq.corpora.tokenizer import STAND_INS, START
-from seq2seq.engine import Engine
-from seq2seq.ensemble import PairScorer
+from seq2seq.decoding.engine import Engine
+from seq2seq.decoding.scorers import PairScorer
 from seq2seq.errors import Seq2SeqError
 from seq2seq.hardware import choose_device
-from seq2seq.inputs import TargetInput
 from seq2seq.kernels.devices import Device
-from seq2seq.layers.tape import Tape
-from seq2seq.model import Context, Model
+from seq2seq.model.inputs import TargetInput
+from seq2seq.model.network import Context, Model
+from seq2seq.model.tape import Tape
 from seq2seq.storage import SavedModel, read_model
+from seq2seq.text.tokenizer import STAND_INS, START
 
 SCORED_STRETCH = 500  # tokens: a text is scored in stretches, several at once, each from a blank state
 _SCORED_AT_ONCE = 4096  # tokens

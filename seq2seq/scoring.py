@@ -9,8 +9,8 @@ from typing import TypeVar
 
 from seq2seq.corpora.formats.aligned import aligned_pairs
 from seq2seq.corpora.lines import read_lines
+from seq2seq.decoding.moses import Candidate, read_nbest
 from seq2seq.errors import Seq2SeqError
-from seq2seq.moses import Candidate, read_nbest
 from seq2seq.translator import Location, Translator
 
 log = logging.getLogger(__name__)

@@ -16,11 +16,11 @@ from safetensors import SafetensorError, safe_open
 from safetensors.numpy import save_file
 
 from seq2seq.architecture import Architecture
-from seq2seq.corpora.codec import Codec
+from seq2seq.decoding.search import SearchSettings
 from seq2seq.errors import Seq2SeqError
 from seq2seq.files import replacing
-from seq2seq.model import Model
-from seq2seq.search import SearchSettings
+from seq2seq.model.network import Model
+from seq2seq.text.codec import Codec
 
 FORMAT, FORMAT_VERSION = "seq2seq", 2
 CONFIG, WEIGHTS, METRICS = "config.json", "model.safetensors", "metrics.jsonl"

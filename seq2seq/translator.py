@@ -7,12 +7,12 @@ from dataclasses import dataclass, replace
 from heapq import nlargest
 from pathlib import Path
 
-from seq2seq.corpora.codec import Glossary, Line
-from seq2seq.engine import Engine
+from seq2seq.decoding.engine import Engine
+from seq2seq.decoding.search import Hypothesis, SearchSettings
 from seq2seq.errors import Seq2SeqError
 from seq2seq.hardware import choose_device
-from seq2seq.search import Hypothesis, SearchSettings
 from seq2seq.storage import BUNDLED_FOLDER, SavedModel, read_model
+from seq2seq.text.codec import Glossary, Line
 
 log = logging.getLogger(__name__)
 

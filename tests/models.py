@@ -4,8 +4,8 @@ import numpy as np
 
 from seq2seq import storage
 from seq2seq.architecture import Architecture
-from seq2seq.model import Model
-from seq2seq.search import SearchSettings
+from seq2seq.decoding.search import SearchSettings
+from seq2seq.model.network import Model
 from tests.kernels.rig import DEVICE
 
 

@@ -14,8 +14,8 @@ ROOT = Path(__file__).parents[1]
 LEVELS = [
     ["errors"],
     ["kernels", "corpora", "files"],
-    ["layers", "architecture"],
-    ["model", "search", "inputs"],
+    ["text", "architecture"],
+    ["model"],
     ["training"],
     ["commands"],
 ]
@@ -69,8 +69,8 @@ def test_imports_run_one_way():
     [
         ("corpora", ["corpora", "errors"]),
         ("kernels", ["kernels", "errors"]),
-        ("layers", ["layers", "kernels"]),
-        ("search", ["kernels", "corpora", "errors"]),
+        ("model.layers", ["model", "kernels"]),
+        ("decoding.search", ["kernels", "corpora", "text", "errors"]),
     ],
 )
 def test_the_leaves_know_nothing_of_the_rest(package, allowed):

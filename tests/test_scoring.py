@@ -2,7 +2,7 @@ import pytest
 
 from examples.numbers_and_dates import pairs
 from seq2seq import Seq2SeqError, Translator, scoring
-from seq2seq.moses import Candidate, nbest_line, read_nbest
+from seq2seq.decoding.moses import Candidate, nbest_line, read_nbest
 
 SOURCES, TARGETS = map(list, zip(*pairs(12, seed=7), strict=True))
 

@@ -7,9 +7,9 @@ import pytest
 
 from examples.numbers_and_dates import pairs
 from seq2seq import Seq2SeqError, Translator
-from seq2seq.corpora.codec import Codec
 from seq2seq.evaluation import bleu
 from seq2seq.storage import read_description, read_model
+from seq2seq.text.codec import Codec
 from tests.models import untrained
 
 SOURCES, TARGETS = map(list, zip(*pairs(70, seed=77), strict=True))

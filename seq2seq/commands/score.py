@@ -56,7 +56,7 @@ def rescore(
     Example: seq2seq rescore --model runs/en-fr --source test.en --nbest other.nbest --best
     """
     from seq2seq import scoring
-    from seq2seq.moses import nbest_line
+    from seq2seq.decoding.moses import nbest_line
     from seq2seq.translator import Translator
 
     show_messages(quiet)

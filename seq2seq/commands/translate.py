@@ -75,9 +75,9 @@ def translate(
     from seq2seq.commands.pipe import numbered_chunks, run_filter, stdin_blocks
     from seq2seq.corpora.languages import Languages
     from seq2seq.corpora.lines import read_bytes
+    from seq2seq.documents.catalogues import catalogue_format, fill_catalogue
     from seq2seq.errors import Seq2SeqError
     from seq2seq.files import open_output
-    from seq2seq.localising.catalogues import catalogue_format, fill_catalogue
     from seq2seq.translator import Translator
 
     show_messages(quiet)
@@ -124,7 +124,7 @@ def translate(
 
 
 def _formatted(style: Format, index: int, translations: "list[Translation]", nbest: int) -> str:
-    from seq2seq.moses import nbest_line
+    from seq2seq.decoding.moses import nbest_line
 
     if style == "jsonl":
         record = {"line": index + 1, "translations": list(map(_as_json, translations))}

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 from seq2seq import storage
 from seq2seq.architecture import Architecture
-from seq2seq.attention_maps import AttentionMap, attention_maps
+from seq2seq.decoding.attention_maps import AttentionMap, attention_maps
 from seq2seq.evaluation import bleu, bleu_by_length
 from seq2seq.translator import Translator
 

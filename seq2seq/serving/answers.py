@@ -5,8 +5,8 @@ from typing import Any, Literal
 
 from pydantic import BaseModel, Field
 
-from seq2seq.attention_maps import attention_maps
-from seq2seq.passages import Passage, translate_passages
+from seq2seq.decoding.attention_maps import attention_maps
+from seq2seq.documents.passages import Passage, translate_passages
 from seq2seq.serving.html_text import html_passage
 from seq2seq.translator import Translation, Translator
 

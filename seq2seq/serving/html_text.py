@@ -4,7 +4,7 @@ import html
 import re
 from collections.abc import Iterator
 
-from seq2seq.passages import Code, Passage, Piece
+from seq2seq.documents.passages import Code, Passage, Piece
 
 # Only the markup's extent matters here. html.parser takes quadratic time on unclosed tags, and lxml would rewrite
 # the page. As in a browser, what is never closed runs to the end, so no text is scanned twice.

@@ -10,15 +10,15 @@ from itertools import chain, islice
 from pathlib import Path
 from typing import Any, cast
 
-from seq2seq.corpora.codec import Codec, Settings
 from seq2seq.corpora.dataset import Chunk
 from seq2seq.corpora.lines import read_text
-from seq2seq.corpora.tokenizer import Tokenizer, Unit
+from seq2seq.decoding.search import SearchSettings
 from seq2seq.errors import Seq2SeqError
 from seq2seq.kernels.devices import Device
 from seq2seq.language_model import LanguageModel, bits, stretches
-from seq2seq.search import SearchSettings
 from seq2seq.storage import Description, SavedModel
+from seq2seq.text.codec import Codec, Settings
+from seq2seq.text.tokenizer import Tokenizer, Unit
 from seq2seq.training.loop import Status
 from seq2seq.training.ranks import join_ranks
 from seq2seq.training.recipe import LIGHT_DECAY, Recipe, chosen_options, flag, vocab_size_for

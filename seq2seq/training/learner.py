@@ -6,10 +6,10 @@ import numpy as np
 
 from seq2seq.architecture import Architecture
 from seq2seq.corpora.ragged import Ragged
-from seq2seq.inputs import SourceInput, TargetInput, part, pieces
 from seq2seq.kernels.devices import Device
-from seq2seq.layers.tape import Tape
-from seq2seq.model import Model
+from seq2seq.model.inputs import SourceInput, TargetInput, part, pieces
+from seq2seq.model.network import Model
+from seq2seq.model.tape import Tape
 from seq2seq.training.optimisers import OPTIMISERS
 from seq2seq.training.recipe import Recipe
 

@@ -8,7 +8,7 @@ import numpy as np
 
 from seq2seq.kernels.devices import Device, Packed, Program
 from seq2seq.kernels.tensors import Array
-from seq2seq.layers.parameters import Parameter, Parameters
+from seq2seq.model.parameters import Parameter, Parameters
 from seq2seq.training.recipe import Recipe
 
 ADAM_BETAS = 0.9, 0.98

@@ -9,10 +9,10 @@ from typing import Any, get_args
 
 from seq2seq.architecture import MOST_LAYERS, Architecture
 from seq2seq.corpora.lines import read_text
-from seq2seq.corpora.tokenizer import Unit
+from seq2seq.decoding.search import WIDEST_BEAM
 from seq2seq.errors import Seq2SeqError
 from seq2seq.kernels.cells import CELLS
-from seq2seq.search import WIDEST_BEAM
+from seq2seq.text.tokenizer import Unit
 
 Options = dict[str, Any]
 

@@ -7,12 +7,12 @@ import numpy as np
 
 from seq2seq.architecture import Architecture
 from seq2seq.corpora.ragged import Ragged
-from seq2seq.corpora.tokenizer import STAND_INS, START, UNKNOWN
-from seq2seq.ensemble import PairScorer, StepScorer
+from seq2seq.decoding.scorers import PairScorer, StepScorer
+from seq2seq.decoding.search import BeamSearch, SearchSettings
 from seq2seq.errors import Seq2SeqError
 from seq2seq.kernels.devices import Device
-from seq2seq.layers.parameters import Parameters
-from seq2seq.search import BeamSearch, SearchSettings
+from seq2seq.model.parameters import Parameters
+from seq2seq.text.tokenizer import STAND_INS, START, UNKNOWN
 from seq2seq.training.learner import Learner
 from seq2seq.training.optimisers import Shampoo
 from seq2seq.training.recipe import Recipe

@@ -7,16 +7,17 @@ from dataclasses import asdict, dataclass, field
 from itertools import chain
 from typing import Any, Protocol, cast
 
-from seq2seq.corpora.codec import Codec
 from seq2seq.corpora.corpus import Corpus
-from seq2seq.corpora.dataset import Chunk, tokenise
-from seq2seq.corpora.tokenizer import Unit
-from seq2seq.engine import LONGEST_SCORED
+from seq2seq.corpora.dataset import Chunk
+from seq2seq.decoding.engine import LONGEST_SCORED
+from seq2seq.decoding.search import SearchSettings
 from seq2seq.errors import Seq2SeqError
 from seq2seq.evaluation import bleu, bleu_by_length
 from seq2seq.kernels.devices import Device
-from seq2seq.search import SearchSettings
 from seq2seq.storage import Description, SavedModel
+from seq2seq.text.codec import Codec
+from seq2seq.text.tokenizer import Unit
+from seq2seq.training.encoding import tokenise
 from seq2seq.training.recipe import Options, Recipe, vocab_size_for
 from seq2seq.translator import Translator
 

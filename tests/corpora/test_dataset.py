@@ -4,9 +4,11 @@ import numpy as np
 import pytest
 
 from seq2seq.corpora import dataset as module
-from seq2seq.corpora.codec import Codec
-from seq2seq.corpora.dataset import Dataset, tokenise
+from seq2seq.corpora.dataset import Dataset
 from seq2seq.errors import Seq2SeqError
+from seq2seq.text.codec import Codec
+from seq2seq.training import encoding
+from seq2seq.training.encoding import tokenise
 
 
 def sequences(count, seed):
@@ -77,6 +79,6 @@ def test_a_truncated_file_is_an_error(dataset, tmp_path):
 def test_tokenising_does_not_depend_on_threads_or_chunks(tmp_path, monkeypatch):
     pairs = [(f"Room {number} is free.", f"La salle {number} est libre.") for number in range(500)]
     codec = Codec.fit(pairs, vocab_size=400)
-    monkeypatch.setattr(module, "_CHUNK_PAIRS", 70)
+    monkeypatch.setattr(encoding, "_CHUNK_PAIRS", 70)
     built = Dataset.build(tokenise(codec, iter(pairs), threads=3), tmp_path)
     assert tuple(side.tolist() for side in built.take(np.arange(500))) == codec.encode_pairs(pairs, teach=True)

@@ -6,12 +6,12 @@ import pytest
 
 from seq2seq import Seq2SeqError
 from seq2seq.architecture import Architecture
-from seq2seq.engine import Engine
+from seq2seq.decoding.engine import Engine
+from seq2seq.decoding.search import BeamSearch, SearchSettings
 from seq2seq.hardware import choose_device
 from seq2seq.kernels.cuda import context, driver
 from seq2seq.kernels.cuda.device import Gpu
 from seq2seq.kernels.cuda.graph import Graph
-from seq2seq.search import BeamSearch, SearchSettings
 from seq2seq.storage import read_model
 from seq2seq.training import self_check
 from seq2seq.training.learner import Learner

@@ -9,11 +9,11 @@ from pathlib import Path
 import pytest
 
 from seq2seq.architecture import Architecture
-from seq2seq.ensemble import PairScorer, StepScorer
+from seq2seq.decoding.scorers import PairScorer, StepScorer
+from seq2seq.decoding.search import BeamSearch, SearchSettings
 from seq2seq.kernels import store
 from seq2seq.kernels.cells import CELLS
 from seq2seq.kernels.cuda import context, driver, program
-from seq2seq.search import BeamSearch, SearchSettings
 from seq2seq.training.learner import Learner
 from seq2seq.training.recipe import Recipe
 

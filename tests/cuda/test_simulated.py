@@ -26,7 +26,7 @@ CHOSEN = {
     ],
     "kernels/test_rows.py": ["look_ups_and_their_gradient[244]", "layer_norm[7-244]"],
     "training/test_shampoo.py": ["a_matrix_without_a_gradient_only_decays"],
-    "test_search.py": ["a_beam_finds_what_greedy_search_misses", "a_narrow_beam_equals_the_textbooks[2-37]"],
+    "decoding/test_search.py": ["a_beam_finds_what_greedy_search_misses", "a_narrow_beam_equals_the_textbooks[2-37]"],
 }
 
 

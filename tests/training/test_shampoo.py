@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from seq2seq.layers.parameters import Parameters
+from seq2seq.model.parameters import Parameters
 from seq2seq.training import optimisers
 from seq2seq.training.optimisers import FLOOR, InverseRoot, Shampoo
 from seq2seq.training.recipe import Recipe

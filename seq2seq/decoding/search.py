@@ -1,0 +1,176 @@
+"""Beam search over a batch of sentences. Greedy search is a beam of one.
+
+A step is recorded once and then repeats, without Python, until every sentence has ended.
+"""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import groupby
+from typing import NamedTuple, Protocol
+
+import numpy as np
+
+from seq2seq.corpora.ragged import Ragged
+from seq2seq.errors import Seq2SeqError
+from seq2seq.kernels.devices import Device, Program
+from seq2seq.kernels.tensors import Beams, Hypotheses, Rules, Tensor
+from seq2seq.text.tokenizer import END, STAND_INS, START
+
+WIDEST_BEAM = 1000
+MARGIN_PER_BEAM = 0.5  # how far behind, in log-probability, a hypothesis may fall for each place in the beam
+SPARE_TOKENS = 6  # beyond the longest translation that the corpus suggests
+
+
+class Scorer(Protocol):
+    """All that the search knows of a model, or of several."""
+
+    scale: float  # multiplies the logits
+
+    def start(self, program: Program, beams: Beams) -> None:
+        """Record the reading of the sources. Each sentence then has one row."""
+
+    def fill(self, sources: Ragged) -> None:
+        """Set the sources for the next run."""
+
+    def score(self, program: Program, beams: Beams) -> Tensor:
+        """Record one step, and return each row's logits for its next token."""
+
+    def follow(self, program: Program, beams: Beams) -> None:
+        """Record the move of each row's state from its parent."""
+
+
+@dataclass(frozen=True)
+class SearchSettings:
+    beam: int = 5
+    length_penalty: float = 1.0
+    results: int = 1  # for each sentence; more than one keeps every hypothesis to its end
+    scores: bool = True  # greedy search is quicker without
+    repeats: int = 2  # times that a phrase may stand in a row, unless the source repeats more
+
+    def __post_init__(self) -> None:
+        if type(self.beam) is not int or not 1 <= self.beam <= WIDEST_BEAM:
+            raise Seq2SeqError(f"the beam must be from 1 to {WIDEST_BEAM}, not {self.beam!r}")
+        if not 1 <= self.results <= self.beam:
+            raise Seq2SeqError(f"the number of translations must be from 1 to the beam, {self.beam}")
+        if not 0 <= self.length_penalty <= 4:
+            raise Seq2SeqError(f"the length penalty must be from 0 to 4, not {self.length_penalty}")
+
+
+class Hypothesis(NamedTuple):
+    ids: list[int]  # without END
+    score: float  # log-probability / length ** length_penalty, with END in both
+    token_scores: list[float]  # log-probabilities, END's last
+
+
+class BeamSearch:
+    def __init__(
+        self,
+        device: Device,
+        scorer: Scorer,
+        settings: SearchSettings,
+        sentences: int,
+        steps: int,
+        unwritable: Sequence[int],
+        threads: int = 1,
+    ) -> None:
+        """Room for `sentences` at a time, each of up to `steps` tokens."""
+        self.device, self.scorer, self.settings, self.steps = device, scorer, settings, steps
+        rows = sentences * settings.beam
+
+        def integers(*shape: int) -> np.ndarray:
+            return device.zeros(*shape, dtype=np.int32)
+
+        def hypotheses() -> Hypotheses:
+            return Hypotheses(
+                integers(rows, steps), device.zeros(rows, steps), device.zeros(rows), integers(rows), integers(rows)
+            )
+
+        self.beams = beams = Beams(
+            last=device.tensor(rows, dtype=np.int32),
+            parents=integers(rows),
+            spans=device.tensor(sentences, 2, dtype=np.int32),
+            sentences=integers(rows),
+            limits=integers(sentences, 2),
+            live=hypotheses(),
+            finished=hypotheses(),
+            found=integers(sentences),
+        )
+        self._unwritable = integers(len(unwritable))
+        device.write(self._unwritable, unwritable)
+        margin = MARGIN_PER_BEAM * settings.beam if settings.results == 1 else math.inf
+        normalise = int(settings.scores or settings.beam > 1)
+        rules = Rules(
+            END, STAND_INS.start, len(STAND_INS), scorer.scale, float(settings.length_penalty), margin, normalise
+        )
+
+        self._start, self._step = device.program(threads), device.program(threads)
+        scorer.start(self._start, beams)
+        self._step.advance_beams(scorer.score(self._step, beams), beams, rules, self._unwritable)
+        scorer.follow(self._step, beams)
+
+    def __call__(self, sources: list[list[int]], length_ratio: float) -> list[list[Hypothesis]]:
+        """Each source's best hypotheses, best first. They hold each of the source's stand-ins exactly once."""
+        write, beams, count = self.device.write, self.beams, len(sources)
+        rows = np.arange(count + 1)
+        text = Ragged.of(sources)
+        self.scorer.fill(text)
+        write(beams.last, np.full(count, START))
+        write(beams.spans, rows[:-1, None] + (0, 1))
+        for each in beams.parents, beams.sentences:
+            write(each, rows[:-1])
+        for each in beams.live.scores, beams.live.lengths, beams.found:
+            write(each, np.zeros(count))
+        write(
+            beams.live.owed,
+            [sum(1 << (id - STAND_INS.start) for id in set(STAND_INS).intersection(ids)) for ids in sources],
+        )
+        write(
+            beams.limits,
+            [(min(self.steps, length_limit(len(ids), length_ratio)), self._repeats(ids)) for ids in sources],
+        )
+        self._start.run()
+        self._step.run(repeat_while=beams.last.count)
+        return self._results(count)
+
+    def _repeats(self, source: list[int]) -> int:
+        return (
+            self.settings.repeats
+            if len(set(source)) == len(source)
+            else max(self.settings.repeats, most_repeats(source))
+        )
+
+    def _results(self, count: int) -> list[list[Hypothesis]]:
+        beam, results = self.settings.beam, []
+        tokens, token_scores, scores, lengths, _ = (
+            self.device.read(each[: count * beam]) for each in self.beams.finished
+        )
+        scores, lengths = scores.tolist(), lengths.tolist()
+        for sentence, found in enumerate(self.device.read(self.beams.found)[:count].tolist()):
+            rows = sorted(range(sentence * beam, sentence * beam + found), key=scores.__getitem__, reverse=True)
+            results.append(
+                [
+                    Hypothesis(
+                        tokens[row, : lengths[row] - 1].tolist(),
+                        scores[row],
+                        token_scores[row, : lengths[row]].tolist(),
+                    )
+                    for row in rows[: self.settings.results]
+                ]
+            )
+        return results
+
+
+def length_limit(source_length: int, length_ratio: float) -> int:
+    """The most tokens for a translation, END included."""
+    return math.ceil(max(length_ratio, 1) * (source_length + 1)) + SPARE_TOKENS
+
+
+def most_repeats(ids: list[int], longest_phrase: int = 8) -> int:
+    """The most times that one phrase stands in a row, counting a started repeat as a whole one."""
+    most = 1
+    for period in range(1, longest_phrase + 1):
+        for same, run in groupby(map(int.__eq__, ids, ids[period:])):
+            if same:
+                most = max(most, 1 + math.ceil(len(list(run)) / period))
+    return most

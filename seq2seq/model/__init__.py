@@ -1,0 +1,1 @@
+"""The network: its layers, their parameters, the tape that records them, and their inputs."""

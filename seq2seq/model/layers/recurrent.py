@@ -1,0 +1,106 @@
+"""Recurrent layers. A state is a row for each sequence: its output h, and then its memory c."""
+
+from seq2seq.kernels.cells import CELLS
+from seq2seq.kernels.tensors import Sequences, Tensor, Trace
+from seq2seq.model.layers.dense import LayerNorm, Linear
+from seq2seq.model.parameters import Parameters
+from seq2seq.model.tape import Tape
+
+
+class Recurrent:
+    """A cell run along each sequence, in one direction or, with half the width each, in both."""
+
+    def __init__(self, parameters: Parameters, name: str, cell: str, inputs: int, width: int, directions: int) -> None:
+        self.cell, self.hidden = cell, -(-width // directions)
+        self.width = directions * self.hidden
+        equations, spread = CELLS[cell], self.hidden**-0.5
+        gates = equations.gates * self.hidden
+        # One product serves every step and both directions.
+        self.input = Linear(
+            parameters, f"{name}.input", inputs, directions * gates, spread, equations.biases * directions
+        )
+        self.directions = [
+            (
+                parameters.matrix(parameters.add(f"{name}.{way}.weight", gates, self.hidden, spread=spread), None),
+                parameters.add(f"{name}.{way}.own", equations.own * self.hidden),
+            )
+            for way in ("forward", "backward")[:directions]
+        ]
+
+    def __call__(self, tape: Tape, gates: Tensor, text: Sequences, initial: Tensor | None) -> tuple[Tensor, Tensor]:
+        """Takes the product `self.input`, and returns the outputs and each sequence's last state.
+
+        Only a single direction takes an initial state.
+        """
+        program, ways, hidden = tape.program, len(self.directions), self.hidden
+        y, final = program.like(gates, self.width), program.like(text.spans, 2 * self.width)
+        traces = [
+            Trace(program.like(gates, 2 * hidden), program.like(gates, CELLS[self.cell].kept * hidden))
+            for _ in range(ways * tape.training)
+        ]
+        for way, (matrix, own) in enumerate(self.directions):
+            mine, out, last = (each.part(way, ways) for each in (gates, y, final))
+            trace = traces[way] if traces else None
+            program.recur_forward(
+                self.cell, mine, matrix.packed, own.value, text.spans, way == 1, initial, out, last, trace
+            )
+
+        gates.release()
+
+        @tape.on_backward
+        def backward() -> None:
+            d_gates, d_initial = tape.gradient(gates)[1], initial and tape.gradient(initial)[1]
+            for way, (matrix, own) in enumerate(self.directions):
+                dy, d_last = (each.gradient and each.gradient.part(way, ways) for each in (y, final))
+                program.recur_backward(
+                    self.cell,
+                    dy,
+                    d_last,
+                    traces[way],
+                    matrix.transposed,
+                    own.value,
+                    text.spans,
+                    way == 1,
+                    d_gates.part(way, ways),
+                    d_initial,
+                    matrix.weight.gradient,
+                    own.gradient,
+                )
+
+        return y, final
+
+
+class RecurrentBlock:
+    """x + dropout(project(recurrent(norm(x)))), or stacked plainly, dropout(recurrent(x))."""
+
+    def __init__(
+        self,
+        parameters: Parameters,
+        name: str,
+        cell: str,
+        inputs: int,
+        width: int,
+        directions: int,
+        residual: bool,
+        state_only: bool = False,  # nothing reads its outputs
+    ) -> None:
+        self.norm = LayerNorm(parameters, f"{name}.norm", inputs) if residual else None
+        self.recurrent = Recurrent(parameters, name, cell, inputs, width, directions)
+        self.state_only = state_only
+        self.width = inputs if residual else self.recurrent.width
+        projects = residual and not state_only
+        self.project = Linear(parameters, f"{name}.project", self.recurrent.width, inputs) if projects else None
+        self.table: Tensor | None = None  # every token's gates, for a first block that has finished learning
+
+    def gates(self, tape: Tape, x: Tensor, text: Sequences) -> Tensor:
+        if not self.table:
+            return self.recurrent.input(tape, self.norm(tape, x) if self.norm else x)
+        gates = tape.program.like(x, self.table.width)
+        tape.program.gather(self.table.data, text.ids.data, 1, gates)
+        return gates
+
+    def __call__(self, tape: Tape, x: Tensor, text: Sequences, initial: Tensor | None = None) -> tuple[Tensor, Tensor]:
+        y, final = self.recurrent(tape, self.gates(tape, x, text), text, initial)
+        if self.state_only:
+            return y, final
+        return self.project.onto(tape, x, y, text) if self.project else tape.drop(y, text), final
