@@ -1,9 +1,11 @@
 """Text in, text out."""
 
 import logging
+import math
 import os
+import re
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from heapq import nlargest
 from pathlib import Path
 
@@ -13,6 +15,8 @@ from seq2seq.errors import Seq2SeqError
 from seq2seq.hardware import choose_device
 from seq2seq.storage import BUNDLED_FOLDER, SavedModel, read_model
 from seq2seq.text.codec import Glossary, Line
+from seq2seq.text.items import Item, Text, TranslatedText, joined
+from seq2seq.text.memory import Memory
 
 log = logging.getLogger(__name__)
 
@@ -30,6 +34,8 @@ class Translation:
     # When asked for, a matrix for each sentence of the line: a row for each of its tokens, and a column
     # for each of its source tokens, both with </s>. A model without attention has none.
     attention: list[list[list[float]]] | None = None
+    confidence: float = 1.0  # from 0 to 1
+    doubts: list[str] = field(default_factory=list)  # short reasons; none if it passed the check
 
     @property
     def alignment(self) -> list[tuple[int, int]]:
@@ -59,6 +65,7 @@ class Translator:
         precision: str = "auto",
         glossary: Location | Iterable[tuple[str, str]] | None = None,
         columns: str | None = None,
+        memory: Iterable[tuple[str, str]] | None = None,
     ) -> None:
         if model is None:
             log.info("Using the bundled English-French model. Choose another with --model.")
@@ -81,6 +88,7 @@ class Translator:
         self.source_lang, self.target_lang = (self._codec.settings.source_lang, self._codec.settings.target_lang)
         self.has_attention = any(each.description.architecture.attention for each in saved)
         self._glossary = None if glossary is None else self._read_glossary(glossary, columns)
+        self._memory = None if memory is None else self._read_memory(memory)
         self.device = choose_device(device, threads).device
         self.precision = self.device.formats[precision]
         self._engine = Engine(saved, self.device, self.precision)
@@ -92,6 +100,9 @@ class Translator:
         if isinstance(terms, str | os.PathLike):
             return Glossary.read(Path(terms), self.source_lang, self.target_lang, columns)
         return Glossary(terms)
+
+    def _read_memory(self, memory: Iterable[tuple[str, str]]) -> Memory:
+        return Memory(memory)
 
     def _settings(self, beam: int | None, length_penalty: float | None, results: int, scores: bool) -> SearchSettings:
         return replace(
@@ -128,6 +139,43 @@ class Translator:
         searched = self._search(lines, self._settings(beam, length_penalty, 1, False), split, batch_size)
         return [line.assemble([each[0].ids for each in segments]) for line, segments in searched]
 
+    def translate_texts(
+        self,
+        texts: Iterable[Text],
+        beam: int | None = None,
+        *,
+        length_penalty: float | None = None,
+        split: bool | None = None,
+        batch_size: int | None = None,
+    ) -> list[TranslatedText]:
+        """Each text of prose and protected items in translation, with its confidence and doubts."""
+        texts = [joined(text) for text in texts]
+        layouts = []
+        for text in texts:
+            shapes = {"open": "<c {}>", "close": "</c {}>", "break": "\n{{c{}}}\n"}
+            line = "".join(
+                each if isinstance(each, str) else shapes.get(each.kind, "{{c{}}}").format(at)
+                for at, each in enumerate(text)
+            )
+            layouts.append(line.split("\n"))
+        lines = [line for layout in layouts for line in layout]
+        found = iter(self.nbest(lines, 1, beam, length_penalty=length_penalty, split=split, batch_size=batch_size))
+        results = []
+        for text, layout in zip(texts, layouts, strict=True):
+            best = [next(found)[0] for _ in layout]
+            spaced = (
+                line.replace(line.strip(), each.text, 1) if line.strip() else line
+                for line, each in zip(layout, best, strict=True)
+            )
+            output = re.sub(r"\n(\{c\d+\})\n", r"\1", "\n".join(spaced))
+            parts = re.split(r"(?:\{c|</?c )(\d+)[}>]", output)
+            items: list[str | Item] = [text[int(part)] if at % 2 else part for at, part in enumerate(parts)]
+            if self._memory and (stored := self._memory.find(text)):
+                results.append(TranslatedText(stored, 1.0, []))
+            else:
+                results.append(TranslatedText(joined(items), min(each.confidence for each in best), []))
+        return results
+
     def nbest(
         self,
         lines: Iterable[str],
@@ -160,6 +208,7 @@ class Translator:
                 token_scores,
                 [piece for at in range(len(choice)) for piece in (*line.source_pieces(at), "</s>")],
                 [next(attention) for _ in choice] if attention else None,
+                math.exp(sum(token_scores) / max(1, len(token_scores))),
             )
 
         return [
