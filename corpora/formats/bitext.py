@@ -1,6 +1,6 @@
 """What every reader is given, and what it returns."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from enum import StrEnum
 
@@ -25,6 +25,22 @@ class Dropped(StrEnum):
 
 
 Entry = Pair | Dropped
+
+
+class MessagePair(tuple[str, str]):
+    """A pair that keeps what else a translation memory matches by. Training sees only the pair."""
+
+    context: str | None = None
+    plural: str | None = None  # gettext's msgid_plural
+    forms: Sequence[str] = ()  # every translation of a message that has a plural
+
+
+def in_context(entry: Entry, context: str | None) -> Entry:
+    if context is None or isinstance(entry, Dropped):
+        return entry
+    pair = MessagePair(entry)
+    pair.context = context
+    return pair
 
 
 @dataclass(frozen=True)
@@ -54,7 +70,8 @@ class Bitext:
 
 
 def swapped(entries: Iterable[Entry]) -> Iterator[Entry]:
-    return (entry if isinstance(entry, Dropped) else (entry[1], entry[0]) for entry in entries)
+    for entry in entries:
+        yield entry if isinstance(entry, Dropped) else in_context((entry[1], entry[0]), getattr(entry, "context", None))
 
 
 def unless_broken(source: str, target: str) -> Entry:

@@ -5,13 +5,20 @@ from functools import lru_cache
 from itertools import chain
 from pathlib import Path
 
-from seq2seq.corpora.formats.bitext import Bitext, Dropped, Entry, Request, swapped, unless_broken
+from seq2seq.corpora.formats.bitext import Bitext, Dropped, Entry, Request, in_context, swapped, unless_broken
 from seq2seq.corpora.formats.xml_stream import Element, local_name, stream
 from seq2seq.corpora.languages import Languages, is_reversed
 from seq2seq.errors import Seq2SeqError
 
 SEGMENTS = ("trans-unit", "segment")
 UNFINISHED_STATES = ("new", "initial", "needs-")
+
+# CAT tools keep locks and states in namespaces of their own.
+TRADOS = "{http://sdl.com/FileTypes/SdlXliff/1.0}"
+MEMOQ = "{MQXliff}"
+PHRASE = "{http://www.memsource.com/mxlf/2.0}"
+TRADOS_CONFIRMED = ("Translated", "ApprovedTranslation", "ApprovedSignOff")
+MEMOQ_CONFIRMED = ("Confirmed", "Proofread")  # the endings of ManuallyConfirmed, Reviewer1Confirmed and their kin
 
 
 def languages_of(segment: Element) -> Languages:
@@ -27,13 +34,56 @@ def is_translatable(segment: Element) -> bool:
     return next(filter(None, settings), "yes") != "no"
 
 
-def awaits_review(segment: Element, target: Element) -> bool:
+def _trados_states(segment: Element, part: Element) -> list[Element]:
+    """The <sdl:seg> of a marked sentence, or all those of a whole unit."""
+    states = list(segment.iter(f"{TRADOS}seg"))
+    if mid := part.get("mid"):
+        name = mid.replace("_x0020_", " ")  # the halves of a split sentence are "3 a" and "3 b"
+        return [state for state in states if state.get("id") in (mid, name)]
+    return states
+
+
+def is_locked(segment: Element, part: Element) -> bool:
+    """Whether a segment, or the sentence `part` of it, is not to be translated."""
+    if not is_translatable(segment):
+        return True
+    locks = [segment.get(f"{MEMOQ}locked"), segment.get(f"{PHRASE}locked")]
+    locks += [state.get("locked") for state in _trados_states(segment, part)]
+    return any(lock.lower() in ("true", "locked") for lock in locks if lock)
+
+
+def awaits_review(segment: Element, part: Element) -> bool:
+    """Whether the translation of a segment, or of its sentence `part`, is a draft or has been rejected."""
+    if states := _trados_states(segment, part):
+        return any(state.get("conf") not in TRADOS_CONFIRMED for state in states)
+    if status := segment.get(f"{MEMOQ}status"):
+        return not status.endswith(MEMOQ_CONFIRMED)
+    if step := segment.get(f"{PHRASE}confirmed"):  # the step of the workflow that confirmed it
+        return step in ("0", "false")
+    target = next(segment.iterchildren("{*}target"), None)
+    if target is None or segment.get("approved") == "yes":
+        return False
     state = target.get("state") or segment.get("state") or ""
-    return segment.get("approved") != "yes" and state.lower().startswith(UNFINISHED_STATES)
+    return state.lower().startswith(UNFINISHED_STATES) or target.get("state-qualifier", "").startswith("rejected-")
+
+
+def is_deleted(element: Element) -> bool:
+    """Whether this is text that a reviser struck out, with changes tracked."""
+    return element.get("mtype") == "x-sdl-deleted" or element.get(f"{MEMOQ}tctype") == "del"
+
+
+def context_of(segment: Element) -> str | None:
+    """What tells a segment from others with the same source. An `id` does not: it is often a serial number."""
+    for context in segment.iter("{*}context"):
+        if context.get("context-type") == "x-gettext-msgctxt":
+            return context.text
+    return segment.getparent().get("name") if local_name(segment) == "segment" else segment.get("resname")
 
 
 def text_of(element: Element) -> str:
     """The text inside, where an inline code gives its content or else the text that it stands for."""
+    if not isinstance(element.tag, str) or is_deleted(element):  # a comment's tag is not a string
+        return ""
     if local_name(element) == "cp":  # a character that XML cannot hold
         try:
             return chr(int(element.get("hex", ""), 16))
@@ -56,17 +106,19 @@ def sentences_of(source: Element, target: Element) -> list[tuple[Element, Elemen
 
 def entries_of(segment: Element) -> Iterator[Entry]:
     source, target = segment.find("{*}source"), segment.find("{*}target")
-    if not is_translatable(segment):
-        yield Dropped.LOCKED
-    elif source is None or target is None:
-        yield Dropped.EMPTY
-    else:
-        for first, second in sentences_of(source, target):
-            pair = text_of(first), text_of(second)
-            if not (pair[0].strip() and pair[1].strip()):
-                yield Dropped.EMPTY
-            else:
-                yield Dropped.UNREVIEWED if awaits_review(segment, target) else unless_broken(*pair)
+    if source is None or target is None:
+        yield Dropped.LOCKED if is_locked(segment, segment) else Dropped.EMPTY
+        return
+    for first, second in sentences_of(source, target):
+        pair = text_of(first), text_of(second)
+        if is_locked(segment, first):
+            yield Dropped.LOCKED
+        elif not (pair[0].strip() and pair[1].strip()):
+            yield Dropped.EMPTY
+        elif awaits_review(segment, first):
+            yield Dropped.UNREVIEWED
+        else:
+            yield in_context(unless_broken(*pair), context_of(segment))
 
 
 def read_xliff(path: Path, request: Request) -> Bitext:

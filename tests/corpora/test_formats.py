@@ -206,6 +206,49 @@ def test_unfinished_entries_are_counted(saved):
     assert Corpus(saved("a.xlf", XLIFF_1)).report.dropped == unfinished | {"not to be translated": 1}
 
 
+def cat_tool_file(*units):
+    tools = 'xmlns:sdl="http://sdl.com/FileTypes/SdlXliff/1.0" xmlns:mq="MQXliff"'
+    tools += ' xmlns:m="http://www.memsource.com/mxlf/2.0"'
+    return f'<xliff {tools}><file source-language="en" target-language="fr">{"".join(units)}</file></xliff>'
+
+
+def test_trados_states_hold_for_each_sentence(saved):
+    states = ['conf="Translated"', 'conf="Draft"', 'conf="RejectedSignOff"', "", 'conf="Translated" locked="true"']
+    sources = "".join(f'<mrk mtype="seg" mid="{n}_x0020_a">hot {n}</mrk>' for n in range(5))
+    targets = sources.replace("hot", '<mrk mtype="x-sdl-deleted">froid</mrk><mrk mtype="x-sdl-added">chaud</mrk>')
+    definitions = "".join(f'<sdl:seg id="{n} a" {state}/>' for n, state in enumerate(states))
+    unit = f"<source/><seg-source>{sources}</seg-source><target>{targets}</target>"
+    text = cat_tool_file(f"<trans-unit>{unit}<sdl:seg-defs>{definitions}</sdl:seg-defs></trans-unit>")
+    corpus = Corpus(saved("a.sdlxliff", text))
+    assert list(corpus) == [("hot 0", "chaud 0")]
+    assert corpus.report.dropped == {"fuzzy or awaiting review": 3, "not to be translated": 1}
+
+
+@pytest.mark.parametrize(
+    ("state", "kept"),
+    [
+        ('mq:status="ManuallyConfirmed"', True),
+        ('mq:status="Proofread"', True),
+        ('mq:status="Proofread" mq:locked="locked"', False),
+        ('mq:status="PreTranslated"', False),
+        ('mq:status="Rejected"', False),
+        ('m:confirmed="2" m:locked="false"', True),
+        ('m:confirmed="1" m:locked="true"', False),
+        ('m:confirmed="0"', False),
+    ],
+)
+def test_only_what_memoq_and_phrase_have_confirmed_is_read(saved, state, kept):
+    target = '<mrk mtype="x-mq-tc" mq:tctype="del">froid</mrk><mrk mtype="x-mq-tc" mq:tctype="ins">chaud</mrk>'
+    text = cat_tool_file(f"<trans-unit {state}><source>hot</source><target>{target}</target></trans-unit>")
+    assert list(read_pairs(saved("a.xlf", text))) == ([("hot", "chaud")] if kept else [])
+
+
+def test_a_pair_keeps_its_context_either_way(saved):
+    text = cat_tool_file('<trans-unit id="1" resname="menu"><source>Open</source><target>Ouvrir</target></trans-unit>')
+    for languages in (EN_FR, FR_EN):
+        assert [pair.context for pair in read_pairs(saved("a.xlf", text, **languages))] == ["menu"]
+
+
 def test_a_catalogue_is_read_in_its_own_charset_and_keeps_odd_characters(saved):
     text = PO.replace("UTF-8", "ISO-8859-1").replace("du café", "du\x85café")
     assert list(read_pairs(saved("a.po", text, "latin-1")))[1][1] == "Oui, du\x85café."
