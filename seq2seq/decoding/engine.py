@@ -7,6 +7,7 @@ from contextlib import contextmanager
 from typing import Any, TypeVar
 
 from seq2seq.corpora.ragged import Ragged
+from seq2seq.decoding.budget import current_budget
 from seq2seq.decoding.scorers import Forced, PairScorer, StepScorer
 from seq2seq.decoding.search import BeamSearch, Hypothesis, SearchSettings, length_limit
 from seq2seq.errors import Seq2SeqError
@@ -49,10 +50,12 @@ class Engine:
     def _in_batches(self, lengths: list[int], size: int, work: Callable[[list[int]], list[T]]) -> list[T]:
         """Run `work` on batches of indices, like lengths together, and return its results in the given order."""
         order = sorted(range(len(lengths)), key=lengths.__getitem__, reverse=True)
-        size = max(1, min(size, math.ceil(len(order) / self.device.batching.workers)))
+        budget = current_budget.get()
+        workers, spread = (budget.workers, budget.map) if budget else (self.device.batching.workers, self.device.map)
+        size = max(1, min(size, math.ceil(len(order) / workers)))
         batches = [order[at : at + size] for at in range(0, len(order), size)]
         results: list[Any] = [None] * len(order)
-        for batch, done in zip(batches, self.device.map(work, batches), strict=True):
+        for batch, done in zip(batches, spread(work, batches), strict=True):
             for index, result in zip(batch, done, strict=True):
                 results[index] = result
         return results
@@ -64,6 +67,8 @@ class Engine:
         likes, longest = self.device.batching, self._rounded_up(max(lengths, default=0) + 1)
         size = batch_size or min(self._most_sentences, likes.rows // settings.beam, likes.tokens // longest)
         size = max(1, min(size, likes.most_rows // settings.beam))
+        if budget := current_budget.get():  # in advance, as if each translation were as long as its source
+            budget.spend(settings.beam * (sum(lengths) + len(lengths)))
 
         def make() -> BeamSearch:
             scorer = StepScorer(self.device, self.models, size, longest)
@@ -71,7 +76,12 @@ class Engine:
 
         def work(batch: list[int]) -> list[list[Hypothesis]]:
             with self._borrow((settings, size, longest), make) as search:
-                return search([sources[at] for at in batch], ratio)
+                found = search([sources[at] for at in batch], ratio)
+            if budget:
+                longest_found = (max((len(each.ids) for each in hypotheses), default=0) for hypotheses in found)
+                beyond = (max(0, length - lengths[at]) for at, length in zip(batch, longest_found, strict=True))
+                budget.spend(settings.beam * sum(beyond))
+            return found
 
         try:
             return self._in_batches(lengths, size, work)
@@ -89,6 +99,9 @@ class Engine:
             raise Seq2SeqError(
                 f"pair {pair} has {max(lengths):,} tokens; the most that can be scored is {LONGEST_SCORED - 1:,}"
             )
+        if budget := current_budget.get():
+            weights = sum((len(a) + 1) * (len(b) + 1) for a, b in zip(sources, targets, strict=True))
+            budget.spend(sum(lengths), weights if alignments else 0)
 
         def work(batch: list[int]) -> list[Forced]:
             longest = self._rounded_up(lengths[batch[0]] + 1)
