@@ -26,7 +26,8 @@ from seq2seq.model.inputs import part, pieces
 from seq2seq.text.codec import Codec
 from seq2seq.training.learner import Learner
 from seq2seq.training.optimisers import MEASURE_EVERY, REFRESH_EVERY
-from seq2seq.training.recipe import PRESETS, Recipe, chosen_options
+from seq2seq.training.presets import PRESETS, chosen_options
+from seq2seq.training.recipe import Recipe
 
 # PyTorch is quicker when the allocator keeps the memory that it frees.
 KEEP_MEMORY = dict.fromkeys(["MALLOC_TRIM_THRESHOLD_", "MALLOC_MMAP_THRESHOLD_"], "4000000000")

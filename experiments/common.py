@@ -13,7 +13,8 @@ from matplotlib.figure import Figure
 from seq2seq import train
 from seq2seq.commands.console import show_messages
 from seq2seq.commands.train import showing_progress
-from seq2seq.training.recipe import Options, chosen_options
+from seq2seq.training.presets import chosen_options
+from seq2seq.training.recipe import Options
 
 log = logging.getLogger("seq2seq.experiments")
 

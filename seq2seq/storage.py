@@ -16,18 +16,19 @@ from safetensors import SafetensorError, safe_open
 from safetensors.numpy import save_file
 
 from seq2seq.architecture import Architecture
-from seq2seq.decoding.search import SearchSettings
+from seq2seq.decoding.settings import SearchSettings
 from seq2seq.errors import Seq2SeqError
 from seq2seq.files import replacing
 from seq2seq.model.network import Model
+from seq2seq.model.upgrading import FORMAT_VERSION, upgraded
 from seq2seq.text.codec import Codec
 
-FORMAT, FORMAT_VERSION = "seq2seq", 2
+FORMAT = "seq2seq"
 CONFIG, WEIGHTS, METRICS = "config.json", "model.safetensors", "metrics.jsonl"
 BUNDLED_FOLDER = Path(__file__).parent / "bundled"
 BUNDLED = Path("bundled")  # names the model that comes with seq2seq, unless there is such a folder
 # Training never passes these, and buffers are sized by them.
-WIDEST, LONGEST_SOURCE, GREATEST_LENGTH_RATIO = 16384, 16384, 4096
+LONGEST_SOURCE, GREATEST_LENGTH_RATIO = 16384, 4096
 
 Weights = Mapping[str, np.ndarray]
 
@@ -65,25 +66,27 @@ def write_arrays(path: Path, arrays: Weights, facts: dict[str, Any]) -> None:
 
 
 def read_arrays(path: Path) -> tuple[dict[str, np.ndarray], dict[str, Any]]:
+    """The arrays, and the JSON in today's format."""
     try:
         with safe_open(path, "np") as file:
             recorded, _, text = (file.metadata() or {}).get(FORMAT, "").partition(" ")
             arrays = {name: file.get_tensor(name) for name in file.keys()}  # noqa: SIM118
         if recorded != checksum(arrays, text):
             raise ValueError("its checksum does not match")
-        return arrays, {**json.loads(text)}
+        return arrays, upgraded(json.loads(text))
     except OSError as error:
         raise Seq2SeqError(f"cannot read {path}: {error}") from error
-    except (SafetensorError, ValueError, TypeError, AttributeError, RecursionError) as error:
+    except (SafetensorError, ValueError, KeyError, TypeError, AttributeError, RecursionError) as error:
         raise Seq2SeqError(f"{path} is damaged: {error}") from error
 
 
 def _identity(config: dict[str, Any]) -> dict[str, Any]:
     """What a weights file records of the model that it belongs to."""
-    return {key: config.get(key) for key in ("architecture", "tokenizers")}
+    return {key: config.get(key) for key in ("format_version", "architecture", "tokenizers")}
 
 
 def read_config(folder: Path) -> dict[str, Any]:
+    """In today's format, whichever release wrote it."""
     path = folder / CONFIG
     if not path.is_file():
         reason = f"it has no {CONFIG}" if folder.is_dir() else "there is no such folder"
@@ -91,15 +94,13 @@ def read_config(folder: Path) -> dict[str, Any]:
     try:
         config = json.loads(path.read_bytes())
         ours, version = config["format"] == FORMAT, int(config["format_version"])
-    except (ValueError, KeyError, TypeError, OverflowError, RecursionError):
+        if ours and version <= FORMAT_VERSION:
+            return upgraded(config)
+    except (ValueError, KeyError, TypeError, AttributeError, OverflowError, RecursionError):
         ours = False
     if not ours:
         raise Seq2SeqError(f"{path} is damaged, or was not written by seq2seq")
-    if version > FORMAT_VERSION:
-        raise Seq2SeqError(
-            f"{folder} has format {version}, newer than this release's {FORMAT_VERSION}. Upgrade seq2seq"
-        )
-    return config
+    raise Seq2SeqError(f"{folder} has format {version}, newer than this release's {FORMAT_VERSION}. Upgrade seq2seq")
 
 
 def write_description(folder: Path, description: Description) -> None:
@@ -136,8 +137,6 @@ def read_description(folder: Path) -> Description:
         codec = Codec.load(config["text"], read_tokenizer)
         if (len(codec.source), len(codec.target)) != (architecture.source_vocab_size, architecture.target_vocab_size):
             raise ValueError("its vocabulary sizes are not the tokenizer's")
-        if max(architecture.width, *architecture.encoder, *architecture.decoder) > WIDEST:
-            raise ValueError(f"no layer can be wider than {WIDEST}")
         if codec.settings.longest_source > LONGEST_SOURCE or codec.settings.length_ratio > GREATEST_LENGTH_RATIO:
             raise ValueError("longest_source or length_ratio is out of range")
     except (ValueError, KeyError, TypeError, re.error) as error:

@@ -4,7 +4,7 @@ import numpy as np
 
 from seq2seq import storage
 from seq2seq.architecture import Architecture
-from seq2seq.decoding.search import SearchSettings
+from seq2seq.decoding.settings import SearchSettings
 from seq2seq.model.network import Model
 from tests.kernels.rig import DEVICE
 

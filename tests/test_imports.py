@@ -13,6 +13,7 @@ ROOT = Path(__file__).parents[1]
 # Lowest first: no module imports from a later group. Modules that are not named belong with `training`.
 LEVELS = [
     ["errors"],
+    ["settings"],
     ["kernels", "corpora", "files"],
     ["text", "architecture"],
     ["model"],
@@ -70,7 +71,7 @@ def test_imports_run_one_way():
         ("corpora", ["corpora", "errors"]),
         ("kernels", ["kernels", "errors"]),
         ("model.layers", ["model", "kernels"]),
-        ("decoding.search", ["kernels", "corpora", "text", "errors"]),
+        ("decoding.search", ["kernels", "corpora", "text", "decoding"]),
     ],
 )
 def test_the_leaves_know_nothing_of_the_rest(package, allowed):

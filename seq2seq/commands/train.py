@@ -5,7 +5,7 @@ import sys
 import time
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from seq2seq.commands import data_options as data
 from seq2seq.commands import train_options as setting
@@ -20,6 +20,7 @@ log = logging.getLogger(__name__)
 SECONDS_BETWEEN_LINES = 10
 
 
+@setting.with_settings()
 def train(
     model: setting.Folder,
     source: data.Source = None,
@@ -33,53 +34,26 @@ def train(
     valid_source: data.ValidSource = None,
     valid_target: data.ValidTarget = None,
     valid_corpus: data.ValidCorpus = None,
-    preset: setting.Preset = None,
     config: setting.Config = None,
     resume: setting.Resume = False,
     overwrite: setting.Overwrite = False,
     init_from: setting.InitFrom = None,
-    seed: setting.Seed = None,
-    checkpoint_minutes: setting.CheckpointMinutes = None,
-    epochs: setting.Epochs = None,
-    max_steps: setting.MaxSteps = None,
-    max_minutes: setting.MaxMinutes = None,
-    patience: setting.Patience = None,
-    valid_every: setting.ValidEvery = None,
-    cell: setting.Cell = None,
-    hidden: setting.Hidden = None,
-    encoder_layers: setting.Layers = None,
-    decoder_layers: setting.Layers = None,
-    attention: setting.Attention = None,
-    bidirectional: setting.Bidirectional = None,
-    reverse_source: setting.ReverseSource = None,
-    residual: setting.Residual = None,
-    unit: setting.Unit = None,
-    joint_vocab: setting.JointVocab = None,
-    vocab_size: setting.VocabSize = None,
-    target_vocab_size: setting.TargetVocabSize = None,
-    batch_tokens: setting.BatchTokens = None,
-    pass_tokens: setting.PassTokens = None,
-    learning_rate: setting.LearningRate = None,
-    dropout: setting.Dropout = None,
-    word_dropout: setting.WordDropout = None,
-    r_drop: setting.RDrop = None,
-    label_smoothing: setting.LabelSmoothing = None,
-    precision: setting.Precision = None,
     device: Device = "auto",
     threads: Threads = None,
     quiet: Quiet = False,
+    **settings: Any,
 ) -> None:
     """Train a translation model on parallel text.
 
     Example: seq2seq train --source train.en --target train.fr --model runs/en-fr
     """
-    arguments = {name: value for name, value in locals().items() if name != "quiet"}
+    arguments = {name: value for name, value in locals().items() if name not in ("quiet", "settings")}
     data.chosen_data(source, target, corpus, valid_source=valid_source, valid_target=valid_target)  # checks the usage
     from seq2seq.training import run
 
     show_messages(quiet)
     with showing_progress(quiet) as show:
-        run.train(**arguments, on_step=show)
+        run.train(**arguments, **settings, on_step=show)
 
 
 @contextmanager

@@ -5,19 +5,17 @@ A step is recorded once and then repeats, without Python, until every sentence h
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
 from itertools import groupby
 from typing import NamedTuple, Protocol
 
 import numpy as np
 
 from seq2seq.corpora.ragged import Ragged
-from seq2seq.errors import Seq2SeqError
+from seq2seq.decoding.settings import SearchSettings
 from seq2seq.kernels.devices import Device, Program
 from seq2seq.kernels.tensors import Beams, Hypotheses, Rules, Tensor
 from seq2seq.text.tokenizer import END, STAND_INS, START
 
-WIDEST_BEAM = 1000
 MARGIN_PER_BEAM = 0.5  # how far behind, in log-probability, a hypothesis may fall for each place in the beam
 SPARE_TOKENS = 6  # beyond the longest translation that the corpus suggests
 
@@ -38,23 +36,6 @@ class Scorer(Protocol):
 
     def follow(self, program: Program, beams: Beams) -> None:
         """Record the move of each row's state from its parent."""
-
-
-@dataclass(frozen=True)
-class SearchSettings:
-    beam: int = 5
-    length_penalty: float = 1.0
-    results: int = 1  # for each sentence; more than one keeps every hypothesis to its end
-    scores: bool = True  # greedy search is quicker without
-    repeats: int = 2  # times that a phrase may stand in a row, unless the source repeats more
-
-    def __post_init__(self) -> None:
-        if type(self.beam) is not int or not 1 <= self.beam <= WIDEST_BEAM:
-            raise Seq2SeqError(f"the beam must be from 1 to {WIDEST_BEAM}, not {self.beam!r}")
-        if not 1 <= self.results <= self.beam:
-            raise Seq2SeqError(f"the number of translations must be from 1 to the beam, {self.beam}")
-        if not 0 <= self.length_penalty <= 4:
-            raise Seq2SeqError(f"the length penalty must be from 0 to 4, not {self.length_penalty}")
 
 
 class Hypothesis(NamedTuple):

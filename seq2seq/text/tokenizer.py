@@ -3,15 +3,13 @@
 import io
 from collections import Counter
 from collections.abc import Iterable, Sequence
-from typing import Literal
 
 import numpy as np
 from sentencepiece import SentencePieceProcessor, SentencePieceTrainer
 
+from seq2seq.architecture import Unit
 from seq2seq.corpora.ragged import Ragged
 from seq2seq.errors import Seq2SeqError
-
-Unit = Literal["subword", "word", "character"]
 
 UNKNOWN, START, END = 0, 1, 2
 STAND_INS = range(3, 19)  # control symbols: no text encodes to them

@@ -6,10 +6,12 @@ An option that differs from what is there is applied and logged, or refused; nev
 import logging
 from dataclasses import replace
 
+from seq2seq.architecture import Structure
 from seq2seq.errors import Seq2SeqError
+from seq2seq.settings import declared, flag
 from seq2seq.storage import Description
 from seq2seq.training import schedule
-from seq2seq.training.recipe import LIGHT_DECAY, SHAPE, Options, Recipe, flag
+from seq2seq.training.recipe import LIGHT_DECAY, SHAPE, Options, Recipe
 from seq2seq.training.schedule import Progress
 
 log = logging.getLogger(__name__)
@@ -24,9 +26,8 @@ _FIXED_ONCE_STARTED = (
 def _shape_of(model: Description) -> Options:
     """The settings that are built into a model."""
     shape = model.architecture
-    flags = ("cell", "attention", "bidirectional", "reverse_source", "residual", "tied")
     return {
-        **{name: getattr(shape, name) for name in flags},
+        **{name: getattr(shape, name) for name in declared(Structure)},
         "hidden": shape.decoder if len(set(shape.decoder)) > 1 else shape.decoder[:1],
         "encoder_layers": len(shape.encoder) or None,
         "decoder_layers": len(shape.decoder),

@@ -8,20 +8,22 @@ from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
 from itertools import chain, islice
 from pathlib import Path
-from typing import Any, cast
+from typing import Any
 
 from seq2seq.corpora.dataset import Chunk
 from seq2seq.corpora.lines import read_text
-from seq2seq.decoding.search import SearchSettings
+from seq2seq.decoding.settings import SearchSettings
 from seq2seq.errors import Seq2SeqError
 from seq2seq.kernels.devices import Device
 from seq2seq.language_model import LanguageModel, bits, stretches
+from seq2seq.settings import flag
 from seq2seq.storage import Description, SavedModel
 from seq2seq.text.codec import Codec, Settings
-from seq2seq.text.tokenizer import Tokenizer, Unit
+from seq2seq.text.tokenizer import Tokenizer
 from seq2seq.training.loop import Status
+from seq2seq.training.presets import chosen_options
 from seq2seq.training.ranks import join_ranks
-from seq2seq.training.recipe import LIGHT_DECAY, Recipe, chosen_options, flag, vocab_size_for
+from seq2seq.training.recipe import FOR_TRANSLATION, LIGHT_DECAY, Recipe, vocab_size_for
 from seq2seq.training.run import Files, Location, Run, carry_out
 from seq2seq.training.tasks import Validation
 
@@ -31,10 +33,6 @@ STRETCH = 127  # tokens that a gradient reaches back over; batches count one mor
 HELD_OUT, MOST_HELD_OUT = 20, 50_000  # one character in so many, and at most so many
 _BLOCK = 512 * STRETCH  # characters
 _SAMPLED_BLOCKS = 100
-_FOR_TRANSLATION = (
-    *("encoder_layers", "attention", "bidirectional", "reverse_source"),
-    *("joint_vocab", "target_vocab_size", "beam", "length_penalty"),
-)
 
 
 def train_lm(
@@ -57,7 +55,7 @@ def train_lm(
     The arguments are the options of `seq2seq train-lm`. `settings` are the fields of `Recipe`, such as epochs=8.
     """
     options = join_ranks().agree(lambda: chosen_options(None, Path(config) if config else None, settings))
-    for name in sorted(options.keys() & _FOR_TRANSLATION):
+    for name in sorted(options.keys() & FOR_TRANSLATION):
         raise Seq2SeqError(f"{flag(name)} is a setting of translation models, and a language model has no use for it")
     start = Path(init_from) if init_from else None
     run = Run(Path(model), options, resume, overwrite, start, device, threads, on_step)
@@ -98,7 +96,7 @@ class Predicting:
 
     def describe(self, recipe: Recipe) -> Description:
         step = 1 + self._length // (_BLOCK * _SAMPLED_BLOCKS)
-        sample, unit = [self._alphabet, *islice(self._training_blocks(), 0, None, step)], cast(Unit, recipe.unit)
+        sample, unit = [self._alphabet, *islice(self._training_blocks(), 0, None, step)], recipe.unit
         tokenizer = Tokenizer.train(sample, recipe.vocab_size or vocab_size_for(sample), unit)
         size = len(tokenizer)
         architecture = replace(

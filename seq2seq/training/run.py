@@ -18,8 +18,9 @@ from seq2seq.kernels.devices import Device
 from seq2seq.training import continuing, schedule
 from seq2seq.training.learner import Learner
 from seq2seq.training.loop import Status, Trainer
+from seq2seq.training.presets import chosen_options
 from seq2seq.training.ranks import Ranks, join_ranks
-from seq2seq.training.recipe import Options, Recipe, chosen_options
+from seq2seq.training.recipe import Options, Recipe
 from seq2seq.training.schedule import Progress
 from seq2seq.training.tasks import Task, Translating
 from seq2seq.training.workspace import MOMENTS, Checkpoint, Workspace

@@ -1,46 +1,44 @@
 """How far a run has come, and the learning rate there."""
 
 import math
-from dataclasses import dataclass, fields
-from typing import get_args
+from dataclasses import dataclass
+from typing import Any
 
+from seq2seq.settings import Checked, SettingError, setting
 from seq2seq.training.recipe import Recipe
 
 FLAT = 0.3  # the share of a run before the rate starts to fall
 WIND_DOWN = 0.25  # after an early stop, the rate falls to zero over this share of the steps so far
 
 
+def _amount(default: float | None, help: str = "") -> Any:
+    return setting(default, help, least=0, most=2**53)
+
+
 @dataclass
-class Progress:
+class Progress(Checked):
     """What a checkpoint needs, beside the weights and the optimiser's moments, to go on exactly."""
 
-    step: int = 0
-    updates: int = 0  # steps that were not skipped
-    epochs: int = 0  # finished ones
-    batch: int = 0  # the next, within its epoch
-    batches: int = 1  # in this epoch
-    seconds: float = 0.0  # in steps alone
-    clock: float = 0.0  # seconds in all, which --max-minutes limits
-    target_tokens: int = 0
-    best: list[float] | None = None  # the best validation's rank
-    stale: int = 0  # validations since the best
-    stalled_at: int | None = None  # the step at which patience ran out
-    stalled_rate: float = 0.0
-    logged_loss: float = 0.0  # summed since the last log record
-    logged_tokens: int = 0
-    bad_steps: int = 0  # in a row
+    step: int = _amount(0)
+    updates: int = _amount(0, "Steps that were not skipped.")
+    epochs: int = _amount(0, "Finished ones.")
+    batch: int = _amount(0, "The next, within its epoch.")
+    batches: int = _amount(1, "In this epoch.")
+    seconds: float = _amount(0.0, "In steps alone.")
+    clock: float = _amount(0.0, "Seconds in all, which --max-minutes limits.")
+    target_tokens: int = _amount(0)
+    best: list[float] | None = setting(None, "The best validation's rank.")
+    stale: int = _amount(0, "Validations since the best.")
+    stalled_at: int | None = _amount(None, "The step at which patience ran out.")
+    stalled_rate: float = _amount(0.0)
+    logged_loss: float = _amount(0.0, "Summed since the last log record.")
+    logged_tokens: int = _amount(0)
+    bad_steps: int = _amount(0, "In a row.")
 
     def __post_init__(self) -> None:
-        for field in fields(self):
-            value, kinds = getattr(self, field.name), get_args(field.type) or (field.type,)
-            if field.name == "best":
-                valid = value is None or (type(value) is list and all(type(each) in (int, float) for each in value))
-            else:
-                valid = type(value) in kinds and 0 <= (value or 0) < 2**53
-            if not valid:
-                raise ValueError(f"{field.name} cannot be {value!r:.40}")
+        super().__post_init__()
         if self.batch >= self.batches:
-            raise ValueError("its next batch is past the end of the epoch")
+            raise SettingError("its next batch is past the end of the epoch")
 
     @property
     def loss(self) -> float | None:

@@ -35,7 +35,7 @@ def _require(what: str, found: Any, wanted: Any) -> None:
         raise Seq2SeqError(f"the GPU failed its self-check: {what} differs from the CPU's")
 
 
-def _train(device: Device, precision: str, sources: Ragged, targets: Ragged) -> tuple[Learner, dict[str, object]]:
+def _train(device: Device, precision: Any, sources: Ragged, targets: Ragged) -> tuple[Learner, dict[str, object]]:
     """One step, and what can be seen of it."""
     learner = Learner(SHAPE, replace(RECIPE, precision=precision), device, LONGEST)
     parameters = learner.parameters

@@ -5,18 +5,17 @@ import math
 from collections.abc import Iterator
 from dataclasses import asdict, dataclass, field
 from itertools import chain
-from typing import Any, Protocol, cast
+from typing import Any, Protocol
 
 from seq2seq.corpora.corpus import Corpus
 from seq2seq.corpora.dataset import Chunk
 from seq2seq.decoding.engine import LONGEST_SCORED
-from seq2seq.decoding.search import SearchSettings
+from seq2seq.decoding.settings import SearchSettings
 from seq2seq.errors import Seq2SeqError
 from seq2seq.evaluation import bleu, bleu_by_length
 from seq2seq.kernels.devices import Device
 from seq2seq.storage import Description, SavedModel
 from seq2seq.text.codec import Codec
-from seq2seq.text.tokenizer import Unit
 from seq2seq.training.encoding import tokenise
 from seq2seq.training.recipe import Options, Recipe, vocab_size_for
 from seq2seq.translator import Translator
@@ -62,7 +61,7 @@ class Translating:
             sample,
             vocab_size=recipe.vocab_size or vocab_size_for([text for pair in sample for text in pair]),
             target_vocab_size=recipe.target_vocab_size,
-            unit=cast(Unit, recipe.unit),
+            unit=recipe.unit,
             joint=recipe.joint_vocab,
             source_lang=corpus.source_lang,
             target_lang=corpus.target_lang,

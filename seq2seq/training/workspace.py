@@ -19,7 +19,6 @@ from seq2seq.training.schedule import Progress
 
 CHECKPOINT, LOCK, TOKENS = "checkpoint.safetensors", ".seq2seq-lock", ".seq2seq-tokens"
 MOMENTS = "optimiser.moments"
-_BEFORE_THEY_WERE_SETTINGS = {"mix_lengths": False, "precision": "16-bit"}  # for checkpoints of 0.1
 _TOKENIZERS = ("tokenizer.model", "source.model", "target.model")
 _OURS = (CHECKPOINT, storage.WEIGHTS, storage.METRICS, *_TOKENIZERS, storage.CONFIG)
 
@@ -113,7 +112,7 @@ class Workspace:
         architecture = storage.read_description(self.folder).architecture
         arrays, facts = storage.read_arrays(path)
         try:
-            recipe, progress = Recipe(**_BEFORE_THEY_WERE_SETTINGS | facts["recipe"]), Progress(**facts["progress"])
+            recipe, progress = Recipe(**facts["recipe"]), Progress(**facts["progress"])
             checkpoint = Checkpoint(recipe, facts["corpus"], progress, arrays, facts.get("parent"))
         except (KeyError, TypeError, ValueError, Seq2SeqError) as error:
             raise Seq2SeqError(f"{path} is not a checkpoint that this release can resume: {error}") from error

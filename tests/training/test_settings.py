@@ -5,7 +5,8 @@ from pathlib import Path
 import pytest
 
 from seq2seq import Seq2SeqError
-from seq2seq.training.recipe import Recipe, chosen_options
+from seq2seq.training.presets import chosen_options
+from seq2seq.training.recipe import Recipe
 from tests.training.support import checkpoint
 
 
