@@ -99,7 +99,7 @@ class Corpus:
         check = AlignmentCheck(bitext)
         for number, chunk in enumerate(iter(lambda: list(islice(bitext.entries, CHUNK)), [])):
             if number == 0:
-                _refuse_misread(chunk, bitext.name)
+                _refuse_one_long_line(chunk, bitext.name)
             check.add(chunk)
             yield chunk
         if not self._trust_alignment:
@@ -172,12 +172,7 @@ def _refuse_pipes(data: Data) -> None:
             )
 
 
-def _refuse_misread(first_entries: list[Entry], name: str) -> None:
-    """Stop on the two kinds of file that decode without an error, but into nonsense."""
-    pairs = [entry for entry in first_entries if isinstance(entry, tuple)]
-    for side in zip(*pairs, strict=True):
-        text = "".join(side)
-        if text.count("\0") > max(len(text) / 4, 3):
-            raise Seq2SeqError(f"{name}: the text is full of NUL characters. Try --encoding utf-16-le")
-        if len(first_entries) == 1 and text.count("\r") > 2 and "\n" not in text:
-            raise Seq2SeqError(f"{name}: lines end in CR alone. Save the text with LF or CRLF line endings")
+def _refuse_one_long_line(first_entries: list[Entry], name: str) -> None:
+    only = first_entries[0] if len(first_entries) == 1 else None
+    if isinstance(only, tuple) and any(text.count("\r") > 2 and "\n" not in text for text in only):
+        raise Seq2SeqError(f"{name}: lines end in CR alone. Save the text with LF or CRLF line endings")

@@ -17,6 +17,7 @@ from seq2seq.errors import Seq2SeqError
 
 OPENERS: dict[str, Callable[..., Any]] = {".gz": gzip.open, ".bz2": bz2.open, ".xz": lzma.open}
 BLOCK_BYTES = 1 << 16
+MAX_LINE = 10_000_000  # characters in a line, a cell or a record; libxml2 has the same limit for a text
 
 
 def plain_name(path: Traversable) -> PurePath:
@@ -48,46 +49,73 @@ def _decoder(encoding: str | None, errors: str) -> webencodings.IncrementalDecod
     return webencodings.IncrementalDecoder(codec, errors=errors)
 
 
-def read_text(path: Traversable, encoding: str | None = None) -> Iterator[str]:
-    """Stream a file in decoded blocks. A byte-order mark wins over `encoding`, which defaults to UTF-8."""
-    decoder = _decoder(encoding, "strict")
-    line = 1
+def _decoded(blocks: Iterable[bytes], encoding: str | None, name: object, arriving: bool = False) -> Iterator[str]:
+    decoder = _decoder(encoding, "replace" if arriving else "strict")
+    line, started = 1, False
     try:
-        for block in read_bytes(path):
-            text = decoder.decode(block)
+        for block in blocks:
+            # The decoder would hold back a line shorter than a byte-order mark.
+            text = decoder.decode(block, final=arriving and len(block) < 3 and block.endswith(b"\n"))
+            if not started and text.count("\0") > max(len(text) / 4, 2):
+                raise Seq2SeqError(
+                    f"{name} is full of NUL characters, so it is binary, UTF-32, or UTF-16 without a byte-order "
+                    "mark. Save it as UTF-8 or, for UTF-16, try --encoding utf-16-le"
+                )
+            started = started or bool(text)
             line += text.count("\n")
             yield text
         yield decoder.decode(b"", final=True)
     except UnicodeError as error:
+        if "BOM" in str(error):
+            raise Seq2SeqError(
+                f"{name} has no byte-order mark, which {encoding} needs. "
+                f"Name the order: --encoding {encoding}-le or --encoding {encoding}-be"
+            ) from None
         if isinstance(error, UnicodeDecodeError):
             line += error.object[: error.start].decode(error.encoding, "replace").count("\n")
         raise Seq2SeqError(
-            f"{path}, line {line}: not valid {encoding or 'utf-8'}. Name the file's encoding with --encoding "
+            f"{name}, line {line}: not valid {encoding or 'utf-8'}. Name the file's encoding with --encoding "
             "(such as --encoding cp1252), or save it as UTF-8"
         ) from None
 
 
+def read_text(path: Traversable, encoding: str | None = None) -> Iterator[str]:
+    """Stream a file in decoded blocks. A byte-order mark wins over `encoding`, which defaults to UTF-8."""
+    return _decoded(read_bytes(path), encoding, path)
+
+
 def read_lines(path: Traversable, encoding: str | None = None) -> Iterator[str]:
     """Stream a file's lines without their LF or CRLF. Nothing else ends a line, and blank lines are kept."""
-    return chain.from_iterable(_split(read_text(path, encoding)))
+    return lines_of(read_text(path, encoding), path)
+
+
+def lines_of(texts: Iterable[str], name: object) -> Iterator[str]:
+    return chain.from_iterable(_split(texts, name))
 
 
 def arriving_lines(blocks: Iterable[bytes], encoding: str | None = None) -> Iterator[list[str]]:
     """The lines that each block completes, never waiting for more. Bytes that cannot be decoded become U+FFFD."""
-
-    def decoded() -> Iterator[str]:
-        decoder = _decoder(encoding, "replace")
-        for block in blocks:
-            # The decoder would hold back a line shorter than a byte-order mark.
-            yield decoder.decode(block, final=len(block) < 3 and block.endswith(b"\n"))
-        yield decoder.decode(b"", final=True)
-
-    return _split(decoded())
+    return _split(_decoded(blocks, encoding, "the input", arriving=True), "the input")
 
 
-def _split(texts: Iterable[str]) -> Iterator[list[str]]:
-    unfinished: list[str] = []
+def within_line_limit(texts: Iterable[str], name: object) -> Iterator[str]:
+    """Pass blocks of text on, and stop at a line that is too long before it has filled the memory."""
+    line, length = 1, 0  # of the unfinished line
     for text in texts:
+        end = text.find("\n")
+        length += len(text) if end < 0 else end
+        if length > MAX_LINE:
+            raise Seq2SeqError(
+                f"{name}, line {line}: a line may have at most {MAX_LINE:,} characters. Only LF or CRLF ends a line"
+            )
+        if end >= 0:
+            line, length = line + text.count("\n"), len(text) - text.rfind("\n") - 1
+        yield text
+
+
+def _split(texts: Iterable[str], name: object) -> Iterator[list[str]]:
+    unfinished: list[str] = []
+    for text in within_line_limit(texts, name):
         finished, newline, rest = text.rpartition("\n")
         if newline:
             block = "".join([*unfinished, finished, newline])

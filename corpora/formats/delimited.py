@@ -4,13 +4,14 @@ import csv
 import re
 from collections import Counter
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from itertools import chain, islice
 from pathlib import Path
 
 from seq2seq.corpora.formats.bitext import Bitext, Pair, Request
 from seq2seq.corpora.formats.columns import TITLE_ROWS, Layout, find_layout
 from seq2seq.corpora.languages import Languages, pair_in_file_name
-from seq2seq.corpora.lines import plain_name, read_lines
+from seq2seq.corpora.lines import MAX_LINE, plain_name, read_lines
 from seq2seq.errors import Seq2SeqError
 
 SEPARATORS = ("\t", " ||| ", ";", "|", ",")  # a tie goes to the one that is rarer in running text
@@ -19,7 +20,7 @@ QUOTED = re.compile(r'"[^"]*(?:""[^"]*)*"')
 
 NumberedRow = tuple[int, list[str]]  # with the number of its first line
 
-csv.field_size_limit(max(csv.field_size_limit(), 1 << 24))  # so that a long cell is dropped as too long
+csv.field_size_limit(max(csv.field_size_limit(), MAX_LINE))  # so that a long cell is dropped as too long
 
 
 def read_delimited(path: Path, request: Request) -> Bitext:
@@ -95,7 +96,8 @@ def find_separator(lines: list[str], path: Path) -> str:
 
 
 def _lenient_csv(lines: list[str], separator: str) -> Iterator[list[str]]:
-    return csv.reader((line.replace("\r", " ") for line in lines), delimiter=separator, skipinitialspace=True)
+    with suppress(csv.Error):  # a cell is too long, which the strict reading will report
+        yield from csv.reader((line.replace("\r", " ") for line in lines), delimiter=separator, skipinitialspace=True)
 
 
 def split_rows(lines: Iterator[str], separator: str, path: Path) -> Iterator[NumberedRow]:
@@ -125,6 +127,10 @@ def _csv_rows(lines: Iterable[str], separator: str, spaced: bool, start: int, pa
             yield number, cells
             number = start + reader.line_num
     except csv.Error as error:
+        if "field limit" in str(error):
+            raise Seq2SeqError(
+                f"{path}, line {number}: a cell may have at most {MAX_LINE:,} characters. Is a quote left open?"
+            ) from None
         raise Seq2SeqError(
             f"{path}, line {number}: broken quoting ({error}). Put quotes around a cell that holds a quote "
             "or a line break, and double each quote inside it"

@@ -6,7 +6,7 @@ from typing import TypeAlias
 
 from lxml import etree
 
-from seq2seq.corpora.lines import read_bytes, read_text
+from seq2seq.corpora.lines import MAX_LINE, read_bytes, read_text
 from seq2seq.errors import Seq2SeqError
 
 Element: TypeAlias = etree._Element
@@ -45,6 +45,10 @@ def stream(path: Path, encoding: str | None, root: str, *names: str) -> Iterator
         found = local_name(parser.close())
         yield from finished()
     except etree.XMLSyntaxError as error:
+        if "XML_PARSE_HUGE" in error.msg or "huge" in error.msg:
+            raise Seq2SeqError(
+                f"{path}, line {error.lineno}: XML may hold texts of {MAX_LINE:,} bytes, and nest 256 deep, at most"
+            ) from None
         remedy = ". Name its encoding with --encoding" if "encod" in error.msg.lower() else ""
         raise Seq2SeqError(f"{path} is not well-formed XML: {' '.join(error.msg.split())}{remedy}") from None
     if found != root:

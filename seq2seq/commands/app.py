@@ -1,5 +1,6 @@
 """The Typer app. Commands import the engine inside their bodies, so that `--help` is quick."""
 
+import errno
 import io
 import os
 import sys
@@ -51,9 +52,24 @@ def _leave(status: int, message: str = "") -> NoReturn:
     os._exit(status)
 
 
+def _reopen_closed_streams() -> list[str]:
+    """Fill the places of closed streams, or the next files opened would take them. Returns their names.
+
+    Messages then go nowhere. stdin and stdout are opened the wrong way round, so that using them still fails.
+    """
+    streams = (("stdin", "r", os.O_WRONLY), ("stdout", "w", os.O_RDONLY), ("stderr", "w", os.O_WRONLY))
+    closed = [stream for stream in streams if getattr(sys, stream[0]) is None]
+    for name, mode, access in closed:
+        descriptor = os.open(os.devnull, access)
+        os.set_inheritable(descriptor, True)
+        setattr(sys, name, os.fdopen(descriptor, mode, encoding="utf-8"))
+    return [name for name, _, _ in closed]
+
+
 def main() -> None:
     """Run a command, turning what users can mend into one line and exit status 1."""
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # we never call it, and its pool slows the start
+    closed = _reopen_closed_streams()
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(encoding="utf-8")  # results are UTF-8, whatever the locale
     try:
@@ -71,4 +87,6 @@ def main() -> None:
     except MemoryError:
         _leave(1, "error: out of memory")
     except (Seq2SeqError, OSError) as error:
+        if closed and isinstance(error, OSError) and error.errno == errno.EBADF:
+            _leave(1, f"error: {' or '.join(closed)} is closed, and this command needs it")
         _leave(1, f"error: {error}")

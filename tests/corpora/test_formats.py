@@ -2,11 +2,13 @@ import contextlib
 import csv
 import gzip
 import io
+import json
 import random
 import zipfile
 
 import pytest
 
+from seq2seq.corpora import lines
 from seq2seq.corpora.corpus import Corpus
 from seq2seq.corpora.data import Data, read_pairs
 from seq2seq.errors import Seq2SeqError
@@ -198,6 +200,34 @@ def test_columns_are_chosen_by_name_or_number(saved):
 def test_a_fault_is_named(saved, name, text, message):
     with pytest.raises(Seq2SeqError, match=message):
         list(read_pairs(saved(name, text)))
+
+
+@pytest.mark.parametrize(
+    ("name", "around", "filling"),
+    [
+        ("a.csv", "en,fr\ncat,{}\n", "x"),
+        ("a.csv", 'en,fr\ncat,"{}"\n', "x" * 99_999 + "\n"),
+        ("a.jsonl", '{{"en": "cat", "fr": "{}"}}', "x"),
+        ("a.json", '[{{"en": "cat", "fr": "{}"}}]', "x"),
+        ("a.tmx", TMX.replace("Un chat.", "{}"), "x"),
+    ],
+    ids=range(5),
+)
+def test_a_huge_text_is_refused_with_the_limit(saved, name, around, filling):
+    with pytest.raises(Seq2SeqError, match="10,000,000"):
+        list(read_pairs(saved(name, around.format(filling * (13_000_000 // len(filling))))))
+
+
+@pytest.mark.parametrize("indent", [None, 1])
+def test_a_json_array_is_streamed_wherever_the_blocks_fall(saved, monkeypatch, indent):
+    monkeypatch.setattr(lines, "BLOCK_BYTES", 7)
+    monkeypatch.setattr(lines, "MAX_LINE", 100)
+    pairs = [(f"cat ], {n}", "chat" * (n % 9 + 1)) for n in range(200)]
+    text = json.dumps([{"en": source, "fr": target} for source, target in pairs], indent=indent)
+    assert list(read_pairs(saved("a.json", text))) == pairs
+    for damaged in (text[:-1], text + " " * 200 + "[]"):
+        with pytest.raises(Seq2SeqError, match="not valid JSON"):
+            list(read_pairs(saved("a.json", damaged)))
 
 
 def test_unfinished_entries_are_counted(saved):

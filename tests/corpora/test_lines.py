@@ -1,12 +1,13 @@
 import bz2
 import gzip
+import itertools
 import lzma
 import random
 
 import pytest
 
 from seq2seq.corpora import lines
-from seq2seq.corpora.lines import read_lines
+from seq2seq.corpora.lines import arriving_lines, read_lines
 from seq2seq.errors import Seq2SeqError
 
 
@@ -51,3 +52,20 @@ def test_a_wrong_encoding_names_file_line_and_option(tmp_path):
 def test_an_unknown_encoding_is_refused(tmp_path, encoding):
     with pytest.raises(Seq2SeqError, match="unknown encoding"):
         read(tmp_path / "a", b"a", encoding)
+
+
+@pytest.mark.parametrize(
+    ("stored_as", "encoding", "message"),
+    [("utf-16-le", "utf-16", "--encoding utf-16-le"), ("utf-16-be", None, "NUL"), ("utf-32", None, "UTF-32")],
+)
+def test_wide_text_is_never_misread(tmp_path, stored_as, encoding, message):
+    content = "Hi.\n".encode(stored_as)
+    with pytest.raises(Seq2SeqError, match=message):
+        read(tmp_path / "a", content, encoding)
+    with pytest.raises(Seq2SeqError, match=message):
+        list(arriving_lines([content], encoding))
+
+
+def test_an_endless_line_is_refused():
+    with pytest.raises(Seq2SeqError, match="line 3: a line may have at most 10,000,000"):
+        list(arriving_lines(itertools.chain([b"one\ntwo\n"], itertools.repeat(b"a" * 65536))))
