@@ -4,6 +4,7 @@ import hashlib
 import os
 import re
 import sys
+from collections import ChainMap
 from collections.abc import Callable, Iterable
 from contextlib import suppress
 from pathlib import Path
@@ -11,6 +12,9 @@ from pathlib import Path
 from platformdirs import user_cache_path
 
 from seq2seq.kernels.arguments import Kernel
+from seq2seq.kernels.cores import available_cores
+
+MOST_COMPILERS = 8  # side by side; each takes about 300 MB
 
 
 def folder_for(back_end: Path, *facts: object) -> Path:
@@ -51,17 +55,25 @@ def object_code(
 
 
 def run_compiler(kernels: list[Kernel], module: str, *arguments: str, **variables: str) -> list[bytes]:
-    """In a process of its own, which takes Numba's memory and global settings with it when it ends."""
+    """In processes of their own, which take Numba's memory and global settings with them when they end."""
     import pickle
     import subprocess
+    from concurrent.futures import ThreadPoolExecutor
 
     environment = {name: value for name, value in os.environ.items() if not re.match("NUMBA_(?!CPU_)", name)}
     environment |= {**variables, "PYTHONPATH": os.pathsep.join(sys.path)}
     command = [sys.executable, "-P", "-m", module, *arguments]
-    # Detached from the terminal, so that a Ctrl-C that training defers does not kill it.
-    done = subprocess.run(
-        command, input=pickle.dumps(kernels), capture_output=True, env=environment, start_new_session=True
-    )
-    if done.returncode:
-        raise RuntimeError(f"compiling the kernels failed:\n{done.stderr.decode(errors='replace')}")
-    return pickle.loads(done.stdout)
+
+    def compile_some(some: list[Kernel]) -> dict[Kernel, bytes]:
+        # Detached from the terminal, so that a Ctrl-C that training defers does not kill it.
+        done = subprocess.run(
+            command, input=pickle.dumps(some), capture_output=True, env=environment, start_new_session=True
+        )
+        if done.returncode:
+            raise RuntimeError(f"compiling the kernels failed:\n{done.stderr.decode(errors='replace')}")
+        return dict(zip(some, pickle.loads(done.stdout), strict=True))
+
+    processes = max(1, min(MOST_COMPILERS, available_cores() // 2, len(kernels) // 2))
+    with ThreadPoolExecutor(processes) as pool:
+        codes = ChainMap(*pool.map(compile_some, (kernels[first::processes] for first in range(processes))))
+    return [codes[each] for each in kernels]

@@ -9,10 +9,11 @@ from concurrent.futures import ThreadPoolExecutor
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike
 
+from seq2seq.kernels.cores import available_cores
 from seq2seq.kernels.cpu import cache
 from seq2seq.kernels.cpu.formats import DTYPES, Packed, packed_like
 from seq2seq.kernels.cpu.graph import pages, view
-from seq2seq.kernels.cpu.machine import available_cores, instruction_set, processor
+from seq2seq.kernels.cpu.machine import instruction_set, processor
 from seq2seq.kernels.cpu.program import Program
 from seq2seq.kernels.tensors import Array, Batching, Tensor
 

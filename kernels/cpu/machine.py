@@ -1,13 +1,10 @@
-"""What this CPU can do: its instruction set and its cores."""
+"""What this CPU can do: its features, and the best instruction set that they allow."""
 
 import ctypes
-import math
 import os
 import sys
-from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cache
-from pathlib import Path
 
 import llvmlite.binding as llvm
 
@@ -97,14 +94,3 @@ def target_machine() -> llvm.TargetMachine:
     return llvm.Target.from_triple(triple).create_target_machine(
         name, ",".join(features), opt=3, reloc=relocation, jit=True
     )
-
-
-def available_cores(cgroups: Path = Path("/sys/fs/cgroup")) -> int:
-    """The cores that this process may use, within its container's quota."""
-    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-    for files in (["cpu.max"], ["cpu/cpu.cfs_quota_us", "cpu/cpu.cfs_period_us"]):  # versions 2 and 1
-        with suppress(OSError, ValueError):  # no such file, or a quota of "max"
-            quota, period = (int(word) for name in files for word in (cgroups / name).read_text().split())
-            if quota > 0:
-                cores = min(cores, math.ceil(quota / period))
-    return cores

@@ -146,7 +146,9 @@ class Graph:
             for launch, waits in zip(self.launches, self._waits, strict=True):
                 after = np.array([node for each in waits for node in ends[each]], np.uint64)
                 flags = driver.CU_STREAM_SET_CAPTURE_DEPENDENCIES
-                cuda.cuStreamUpdateCaptureDependencies_v2(stream, address(after), None, len(after), flags)
+                cuda.cuStreamUpdateCaptureDependencies_v2(
+                    stream, address(after) if waits else None, None, len(after), flags
+                )
                 launch.issue()
                 # We need only plain edges. But unless their kinds are asked for, any other kind fails the call.
                 nodes, kinds, count = ctypes.POINTER(c_void_p)(), c_void_p(), c_size_t()

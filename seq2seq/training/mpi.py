@@ -18,7 +18,7 @@ from seq2seq.architecture import Architecture
 from seq2seq.corpora.ragged import Ragged
 from seq2seq.errors import Interrupted, Seq2SeqError
 from seq2seq.hardware import choose_device
-from seq2seq.kernels.cpu.machine import available_cores
+from seq2seq.kernels.cores import available_cores
 from seq2seq.training.learner import Learner
 from seq2seq.training.ranks import Ranks
 from seq2seq.training.recipe import Options, Recipe

@@ -11,7 +11,8 @@ from pathlib import Path
 
 import pytest
 
-from seq2seq.kernels.cpu.machine import INSTRUCTION_SETS, available_cores, instruction_set, supported
+from seq2seq.kernels.cores import available_cores
+from seq2seq.kernels.cpu.machine import INSTRUCTION_SETS, instruction_set, supported
 from tests.support import environment
 
 ROOT = Path(__file__).parents[2]

@@ -100,9 +100,6 @@ class Machine:
         put(address, start := self.memory.allocate(size))
         self.memory.view(start, size)[:4096] = 0xFF
 
-    def cuMemAllocManaged(self, address, size, flags):
-        put(address, self.memory.allocate(size))
-
     def cuMemFree(self, address):
         self.memory.free(address)
 
@@ -187,6 +184,7 @@ class Machine:
         self.captures[stream] = {}, []
 
     def cuStreamUpdateCaptureDependencies(self, stream, after, edges, count, flags):
+        assert count or not after
         nodes, ends = self.captures[stream]
         ends[:] = words_at(after, count)
         assert flags == 1 and len(nodes.keys() & ends) == count

@@ -3,6 +3,7 @@ import os
 import pytest
 
 from seq2seq import Seq2SeqError
+from seq2seq.kernels.cores import available_cores
 from seq2seq.kernels.cpu import machine
 from seq2seq.kernels.devices import open_device
 
@@ -28,11 +29,11 @@ def test_cores_follow_the_quota_on_a_large_host(tmp_path, monkeypatch, files, co
     (tmp_path / "cpu").mkdir()
     for name, text in files.items():
         (tmp_path / name).write_text(text)
-    assert machine.available_cores(tmp_path) == cores
+    assert available_cores(tmp_path) == cores
 
 
 def test_threads_never_outnumber_the_cores():
-    assert open_device("cpu", 999).threads == open_device("cpu").threads == machine.available_cores()
+    assert open_device("cpu", 999).threads == open_device("cpu").threads == available_cores()
     with pytest.raises(Seq2SeqError, match="at least 1"):
         open_device("cpu", 0)
 

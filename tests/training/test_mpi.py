@@ -9,7 +9,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from seq2seq.kernels.cpu.machine import available_cores
+from seq2seq.kernels.cores import available_cores
 from seq2seq.training.workspace import MOMENTS
 from tests.support import COMMAND, environment
 from tests.training.support import checkpoint, contents, only_error, records, running, state
