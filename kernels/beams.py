@@ -53,33 +53,33 @@ def _ban_loops(tokens: Array, allowed: int, logits: Array) -> None:
             logits[tokens[length - period]] = NEVER
 
 
-def _ban_stand_ins(owed: int, scale: float, logits: Array) -> int:
-    """Allow the first that is owed, and later ones only if the model is sure. Returns how many are owed."""
-    debts, bar = 0, NEVER
+def _ban_stand_ins(pending: int, scale: float, logits: Array) -> int:
+    """Allow the first that is pending, and later ones only if the model is sure. Returns how many are pending."""
+    unwritten, bar = 0, NEVER
     for at in range(len(logits)):
-        if not owed >> at & 1 or logits[at] < bar:
+        if not pending >> at & 1 or logits[at] < bar:
             logits[at] = NEVER
-        elif debts == 0:
+        elif unwritten == 0:
             bar = logits[at] + REORDERING_MARGIN / scale
-        debts += owed >> at & 1
-    return debts
+        unwritten += pending >> at & 1
+    return unwritten
 
 
 def forbid(row: int, beams: Beams, rules: Rules, logits: Array) -> bool:
-    """Strike out what a hypothesis may not write next. Returns whether it is out of room."""
-    length, owed, limits = beams.live.lengths[row], beams.live.owed[row], beams.limits[beams.sentences[row]]
-    debts = _ban_stand_ins(owed, rules.scale, logits[rules.first_stand_in :][: rules.stand_ins])
+    """Strike out what a hypothesis may not write next. Returns whether it has reached its length limit."""
+    length, pending, limits = beams.live.lengths[row], beams.live.pending[row], beams.limits[beams.sentences[row]]
+    unwritten = _ban_stand_ins(pending, rules.scale, logits[rules.first_stand_in :][: rules.stand_ins])
     _ban_loops(beams.live.tokens[row, :length], limits[1], logits)
-    if owed or length == 0:
+    if pending or length == 0:
         logits[rules.end] = NEVER
-    return length + debts + 1 >= limits[0]
+    return length + unwritten + 1 >= limits[0]
 
 
-def only_choices(owed: int, out_of_room: bool, would_end: bool, rules: Rules) -> tuple[int, int]:
-    """The range of tokens that a hypothesis is held to, if any. It writes the stand-ins that it owes before it ends."""
-    if owed and (out_of_room or would_end):
+def only_choices(pending: int, at_limit: bool, would_end: bool, rules: Rules) -> tuple[int, int]:
+    """The range of tokens that a hypothesis is held to, if any. It writes its pending stand-ins before it ends."""
+    if pending and (at_limit or would_end):
         return rules.first_stand_in, rules.first_stand_in + rules.stand_ins
-    return rules.end, rules.end + out_of_room
+    return rules.end, rules.end + at_limit
 
 
 def choose(sentence: int, beams: Beams, rules: Rules, step: Step) -> None:
@@ -107,9 +107,9 @@ def choose(sentence: int, beams: Beams, rules: Rules, step: Step) -> None:
         token = step.ids[parent, used[parent]]
         grown.tokens[at, length], grown.token_scores[at, length] = token, step.scores[parent, used[parent]]
         grown.scores[at] = best / penalty if token == rules.end else best
-        grown.lengths[at], grown.owed[at] = length + 1, live.owed[parent]
+        grown.lengths[at], grown.pending[at] = length + 1, live.pending[parent]
         if 0 <= token - rules.first_stand_in < rules.stand_ins:
-            grown.owed[at] ^= 1 << (token - rules.first_stand_in)
+            grown.pending[at] ^= 1 << (token - rules.first_stand_in)
         tally = beams.found if token == rules.end else step.alive
         step.parents[at], step.places[at] = parent, tally[sentence]
         tally[sentence] += 1
@@ -143,7 +143,7 @@ def settle(sentence: int, top: int, beams: Beams, rules: Rules, step: Step, lane
         _copy_tokens(grown, at, target, row, lane, lanes)
         if lane == 0:
             target.scores[row], target.lengths[row] = grown.scores[at], grown.lengths[at]
-            target.owed[row] = grown.owed[at]
+            target.pending[row] = grown.pending[at]
             if token != rules.end:
                 beams.last[row], beams.parents[row], beams.sentences[row] = token, step.parents[at], sentence
 

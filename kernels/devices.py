@@ -1,22 +1,11 @@
-"""The back ends, under names that the layers can use without knowing which one they have."""
-
-from typing import TYPE_CHECKING, Any, TypeAlias
+"""Opening a back end. `operations.py` declares what they offer."""
 
 from seq2seq.errors import Seq2SeqError
-from seq2seq.kernels.cpu import program as cpu
 from seq2seq.kernels.cpu.device import Cpu
-from seq2seq.kernels.cuda import driver
 from seq2seq.kernels.cuda.driver import GpuFull, NoGpu
+from seq2seq.kernels.operations import Device, Packed, Program
 
-if TYPE_CHECKING:  # the rest of that back end is loaded only where there is a GPU
-    from seq2seq.kernels.cuda import program as cuda
-    from seq2seq.kernels.cuda.device import Gpu
-
-__all__ = ["Cpu", "Device", "GpuFull", "NoGpu", "Packed", "Program", "open_device"]
-
-Device: TypeAlias = "Cpu | Gpu"
-Program: TypeAlias = "cpu.Program | cuda.Program"
-Packed: TypeAlias = Any  # a weight in its device's own layout, which only that device's programs read
+__all__ = ["Device", "GpuFull", "NoGpu", "Packed", "Program", "open_device"]
 
 
 def open_device(name: str, threads: int | None = None, number: int = 0) -> Device:
@@ -28,7 +17,6 @@ def open_device(name: str, threads: int | None = None, number: int = 0) -> Devic
     host = Cpu(threads)
     if name == "cpu":
         return host
-    driver.start()
     from seq2seq.kernels.cuda.context import open_context
     from seq2seq.kernels.cuda.device import Gpu
 

@@ -34,9 +34,9 @@ class Tensor:
         """Keep only the shape, once no later operation reads the values, so that their memory can be reused."""
         self.data = np.broadcast_to(np.float32("nan"), self.data.shape)
 
-    def part(self, index: int, parts: int) -> "Tensor":
+    def columns(self, index: int, groups: int) -> "Tensor":
         """A view of one of several equal groups of columns."""
-        width = self.width // parts
+        width = self.width // groups
         return Tensor(self.data[:, index * width : (index + 1) * width], self.count)
 
 
@@ -75,7 +75,7 @@ class Hypotheses(NamedTuple):
     token_scores: Array  # float32 [rows, steps]: log-probabilities
     scores: Array  # float32 [rows]: their sum; once finished, the sum over the length penalty
     lengths: Array  # int32 [rows]
-    owed: Array  # int32 [rows]: a bit for each stand-in still to be written
+    pending: Array  # int32 [rows]: a bit for each stand-in still to be written
 
 
 class Beams(NamedTuple):
@@ -97,7 +97,7 @@ class Batching(NamedTuple):
     workers: int  # batches, each on a thread of its own
     sentences: int  # in a search, unless the user says otherwise
     rows: int  # likewise: sentences times the beam
-    tokens: int  # likewise: the room for all its sources
+    tokens: int  # likewise: the capacity for all its sources
     most_rows: int  # whatever the user says
-    room: int  # the least for one sentence
+    least_capacity: int  # tokens, for one sentence
     scored: int  # tokens of given translations, in one pass

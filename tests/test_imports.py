@@ -83,7 +83,7 @@ def test_the_leaves_know_nothing_of_the_rest(package, allowed):
 def test_only_kernels_know_of_compilers_and_back_ends():
     cpu, cuda = "seq2seq.kernels.cpu", "seq2seq.kernels.cuda"
     for module, name in imports():
-        if within(name, "numba", "llvmlite", cpu, cuda) and not within(name, f"{cpu}.machine"):  # facts of the host
+        if within(name, "numba", "llvmlite", cpu, cuda) and not within(name, f"{cuda}.requirements"):
             assert within(module, "seq2seq.kernels"), f"{module} imports {name}"
         assert not any(within(module, one) and within(name, other) for one, other in [(cpu, cuda), (cuda, cpu)])
 

@@ -28,9 +28,9 @@ def _best(logits: Array, first: int, last: int, ids: Array, scores: Array) -> No
         ids[at], scores[at] = 0, NEVER
     for start in range(first, last, 4 * LANES):
         if start + 4 * LANES > last or flags(maximum_of_four(logits, start) > scores[-1]):
-            part = logits[start : min(last, start + 4 * LANES)]
-            for j in vectors(len(part)):
-                better = flags(within(j, part[j], NEVER) > scores[-1])
+            some = logits[start : min(last, start + 4 * LANES)]
+            for j in vectors(len(some)):
+                better = flags(within(j, some[j], NEVER) > scores[-1])
                 while better:
                     token = start + j.start + lowest_flag(better)
                     _insert(token, logits[token], ids, scores)
@@ -55,9 +55,9 @@ def propose(
         ending = choices[rules.end]
         for at in range(len(unwritable)):
             choices[unwritable[at]] = NEVER
-        out_of_room = forbid(row, beams, rules, choices)
+        at_limit = forbid(row, beams, rules, choices)
         _best(choices, 0, len(choices), ids, scores)
-        first, last = only_choices(beams.live.owed[row], out_of_room, ending > scores[0], rules)
+        first, last = only_choices(beams.live.pending[row], at_limit, ending > scores[0], rules)
         if first < last:
             _best(choices, first, last, ids, scores)
         for at in range(len(scores)):

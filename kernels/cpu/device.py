@@ -35,7 +35,7 @@ class Cpu:
         self.formats = {"auto": fastest, "int8": "int8", "16-bit": chosen.sixteen_bit, "float32": "float32"}
         # Few enough rows of logits to stay in cache.
         self.batching = Batching(
-            self.threads, sentences=24, rows=120, tokens=1 << 20, most_rows=1024, room=256, scored=192
+            self.threads, sentences=24, rows=120, tokens=1 << 20, most_rows=1024, least_capacity=256, scored=192
         )
 
     @property
@@ -70,19 +70,16 @@ class Cpu:
         return Tensor(self.zeros(*shape, dtype=dtype), np.zeros(1, np.int32))
 
     def whole(self, array: Array) -> Tensor:
-        """A tensor whose rows are always all in use."""
         return Tensor(array, _constant(len(array)))
 
     def packed(self, inner: int, columns: int, weight_format: str) -> Packed:
         return packed_like(self.zeros, inner, columns, DTYPES[weight_format])
 
     def write(self, target: Array | Tensor, values: ArrayLike) -> None:
-        """Fill the first rows. A tensor's count becomes their number."""
         values = np.asarray(values)
         (target.data if isinstance(target, Tensor) else target)[: len(values)] = values
         if isinstance(target, Tensor):
             target.count[0] = len(values)
 
     def read(self, source: Array | Tensor) -> np.ndarray:
-        """The rows in use, valid until a program next runs."""
         return source.data[: source.count[0]] if isinstance(source, Tensor) else source

@@ -13,7 +13,7 @@ from seq2seq.kernels.tensors import Array
 # bf16 is held as the top half of a float32. The integer formats carry a scale for each row and block.
 DTYPES = {"float32": np.float32, "bf16": np.uint16, "int16": np.int16, "int8": np.int8}
 CACHE_LINE = 16  # float32s
-CHUNK = 96  # rows of the left operand that are narrowed, and kept in cache, at a time
+CHUNK = 96  # rows of the left operand that are quantised, and kept in cache, at a time
 STRIP = 64  # likewise for rows of a weight's gradient; a multiple of every panel
 LOGIT_ROWS = 48  # likewise for rows of logits
 
@@ -24,7 +24,7 @@ def block_words(itemsize: int) -> int:
 
 
 def scratch_words(itemsize: int) -> int:
-    """The distance between narrowed rows: an odd number of cache lines keeps them out of each other's sets."""
+    """The distance between quantised rows: an odd number of cache lines keeps them out of each other's sets."""
     return block_words(itemsize) + 16
 
 
@@ -40,7 +40,7 @@ class Packed(NamedTuple):
     bias: Array  # float32 [padded columns]
 
 
-class Narrowed(NamedTuple):
+class Quantised(NamedTuple):
     """Each thread's scratch copy of part of a left operand, in the weights' format."""
 
     values: Array  # [threads, CHUNK, a block's values and a margin]
@@ -48,8 +48,8 @@ class Narrowed(NamedTuple):
 
 
 class SparseRows(NamedTuple):
-    ids: Array  # int32 [rows, room]: columns, ascending
-    values: Array  # float32 [rows, room]
+    ids: Array  # int32 [rows, capacity]: columns, ascending
+    values: Array  # float32 [rows, capacity]
     counts: Array  # int32 [rows]
 
 

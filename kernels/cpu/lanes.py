@@ -86,11 +86,11 @@ def store_some(builder: ir.IRBuilder, vector: Code, pointer: Code, count: Code) 
     call(builder, f"llvm.masked.store.v{LANES}f32.p0", ir.VoidType(), vector, pointer, I32(4), mask)
 
 
-def _access(context: Code, builder: ir.IRBuilder, kind: Code, row: Code, lanes: Code, part: int, new: Code) -> Code:
-    """Load a vector from one of a row's equal parts, or store `new` there."""
+def _access(context: Code, builder: ir.IRBuilder, kind: Code, row: Code, lanes: Code, group: int, new: Code) -> Code:
+    """Load a vector from one of a row's equal groups of columns, or store `new` there."""
     start, width = cgutils.unpack_tuple(builder, lanes)
     data = context.make_array(kind)(context, builder, row).data
-    pointer = builder.gep(data, [builder.add(start, builder.mul(width, I64(part)))])
+    pointer = builder.gep(data, [builder.add(start, builder.mul(width, I64(group)))])
     pointer, count = builder.bitcast(pointer, FLOATS.as_pointer()), builder.sub(width, start)
     loaded = cgutils.alloca_once(builder, FLOATS)
     # Masked stores are slow on AVX2, so only a row's tail takes them.
@@ -105,32 +105,25 @@ def _access(context: Code, builder: ir.IRBuilder, kind: Code, row: Code, lanes: 
 
 
 @intrinsic(prefer_literal=True)
-def load_parts(typing: Code, row: Code, lanes: Code, parts: Code) -> Code:
-    """A tuple of the same lanes from each of a row's equal parts, such as a cell's gates."""
-    result = types.Tuple([floats] * parts.literal_value)
+def load_strided(typing: Code, row: Code, lanes: Code, groups: Code) -> Code:
+    """A tuple of the same lanes from each of a row's equal groups of columns, such as a cell's gates."""
+    result = types.Tuple([floats] * groups.literal_value)
 
     def generate(context: Code, builder: ir.IRBuilder, signature: Code, values: Code) -> Code:
-        loaded = [_access(context, builder, row, values[0], values[1], part, None) for part in range(len(result))]
+        loaded = [_access(context, builder, row, values[0], values[1], group, None) for group in range(len(result))]
         return context.make_tuple(builder, result, loaded)
 
-    return result(row, lanes_type, parts), generate
+    return result(row, lanes_type, groups), generate
 
 
 @intrinsic
-def store_parts(typing: Code, row: Code, lanes: Code, parts: Code) -> Code:
+def store_strided(typing: Code, row: Code, lanes: Code, groups: Code) -> Code:
     def generate(context: Code, builder: ir.IRBuilder, signature: Code, values: Code) -> None:
-        for part, value in enumerate(cgutils.unpack_tuple(builder, values[2], len(parts))):
-            _access(
-                context,
-                builder,
-                row,
-                values[0],
-                values[1],
-                part,
-                as_vector(context, builder, value, parts[part], floats),
-            )
+        for group, value in enumerate(cgutils.unpack_tuple(builder, values[2], len(groups))):
+            vector = as_vector(context, builder, value, groups[group], floats)
+            _access(context, builder, row, values[0], values[1], group, vector)
 
-    return types.void(row, lanes_type, parts), generate
+    return types.void(row, lanes_type, groups), generate
 
 
 def _ends_in_lanes(index: Code) -> bool:
@@ -144,17 +137,17 @@ def _is_array(array: Code) -> bool:
 @overload(operator.getitem, jit_options=INLINED, strict=False)
 def _get(array: Code, index: Code) -> Code:
     if _is_array(array) and index == lanes_type:
-        return lambda array, index: load_parts(array, index, 1)[0]
+        return lambda array, index: load_strided(array, index, 1)[0]
     if _is_array(array) and _ends_in_lanes(index):
-        return lambda array, index: load_parts(array[index[0]], index[1], 1)[0]
+        return lambda array, index: load_strided(array[index[0]], index[1], 1)[0]
 
 
 @overload(operator.setitem, jit_options=INLINED, strict=False)
 def _set(array: Code, index: Code, value: Code) -> Code:
     if _is_array(array) and index == lanes_type:
-        return lambda array, index, value: store_parts(array, index, (value,))
+        return lambda array, index, value: store_strided(array, index, (value,))
     if _is_array(array) and _ends_in_lanes(index):
-        return lambda array, index, value: store_parts(array[index[0]], index[1], (value,))
+        return lambda array, index, value: store_strided(array[index[0]], index[1], (value,))
 
 
 @intrinsic

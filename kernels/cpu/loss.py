@@ -9,7 +9,7 @@ import math
 
 import numpy as np
 
-from seq2seq.kernels.cpu.formats import LOGIT_ROWS, Narrowed, Packed, SparseRows
+from seq2seq.kernels.cpu.formats import LOGIT_ROWS, Packed, Quantised, SparseRows
 from seq2seq.kernels.cpu.lanes import Lanes, vectors, within
 from seq2seq.kernels.cpu.machine import TILE_ROWS
 from seq2seq.kernels.cpu.maths import exponentiate, row_seed, uniform, weighted_sum
@@ -27,6 +27,7 @@ from seq2seq.kernels.cpu.vectors import (
     total,
     where,
 )
+from seq2seq.kernels.formulas import symmetric_kl_gradient
 from seq2seq.kernels.tensors import Array
 
 
@@ -51,8 +52,8 @@ def _add_divergence(p: Array, q: Array, gap: Array, weight: float) -> float:
         under_p, under_q = under_p + p[j] * gap[j], under_q + q[j] * gap[j]
     mean_p, mean_q = total(under_p), total(under_q)
     for j in vectors(len(p)):
-        to_p = weight * (p[j] - q[j] + p[j] * (gap[j] - mean_p))
-        to_q = weight * (q[j] - p[j] - q[j] * (gap[j] - mean_q))
+        to_p = weight * symmetric_kl_gradient(p[j], q[j], gap[j] - mean_p)
+        to_q = weight * symmetric_kl_gradient(q[j], p[j], mean_q - gap[j])
         p[j], q[j] = p[j] + to_p, q[j] + to_q
         added_to_p, added_to_q = added_to_p + absolute(to_p), added_to_q + absolute(to_q)
     return max(total(added_to_p), total(added_to_q))
@@ -65,13 +66,13 @@ def _sample(row: Array, floor: float, grain: float, credit: Vector, ids: Array) 
     Each lane adds up its entries' sizes and picks one whenever that passes a grain, so the chance of a pick
     is size / grain, and there are at most the sum of the sizes / grain + LANES of them.
     """
-    count, room = 0, len(ids) - LANES
+    count, capacity = 0, len(ids) - LANES
     for j in vectors(len(row)):
         credit += within(j, minimum(grain, absolute(row[j] - floor)), 0)
         due = credit > grain
         credit -= where(due, grain, 0)
         picked = flags(due)
-        while picked and count < room:
+        while picked and count < capacity:
             ids[count] = j.start + lowest_flag(picked)
             picked &= picked - 1
             count += 1
@@ -86,7 +87,7 @@ def cross_entropy(
     weight: Array,  # [vocabulary, width], unpacked
     labels: Array,
     smoothing: float,
-    agreement: float,
+    kl_weight: float,
     grain: float,
     key: Array,
     scale: Array,  # [1]: each token's share of the batch's loss
@@ -94,25 +95,25 @@ def cross_entropy(
     d_logits: SparseRows,
     dx: Array,
     scratch: Array,  # [threads, 3, LOGIT_ROWS, vocabulary]: the logits of each copy, and their difference
-    narrowed: Narrowed,
+    quantised: Quantised,
 ) -> None:
     """The logits never leave the cache: each few rows go from product to gradient before the next."""
-    copies, floor = 2 if agreement else 1, smoothing / len(weight)
+    copies, floor = 2 if kl_weight else 1, smoothing / len(weight)
     tokens, logits, gap = len(x) // copies, scratch[task.worker], scratch[task.worker, 2, 0]
     first, last = share(task, tokens, TILE_ROWS)
     for start in range(first, last, LOGIT_ROWS):
         rows = min(LOGIT_ROWS, last - start)
         for copy in range(copies):
             out = logits[copy, :rows]
-            multiply(x[copy * tokens + start :][:rows], packed, out[:0], out, 0, len(weight), narrowed, task.worker)
+            multiply(x[copy * tokens + start :][:rows], packed, out[:0], out, 0, len(weight), quantised, task.worker)
         for at in range(rows):
             label, step = labels[start + at], grain
-            for j in vectors(len(gap) if agreement else 0):
+            for j in vectors(len(gap) if kl_weight else 0):
                 gap[j] = logits[0, at][j] - logits[1, at][j]
             for copy in range(copies):
                 losses[copy * tokens + start + at] = _softmax(logits[copy, at], label)
-            if agreement:  # the lists have room for sizes that add up to 2
-                step *= 1 + _add_divergence(logits[0, at], logits[1, at], gap, agreement) / 2
+            if kl_weight:  # the lists can hold sizes that add up to 2
+                step *= 1 + _add_divergence(logits[0, at], logits[1, at], gap, kl_weight) / 2
             for copy in range(copies):
                 row, token = logits[copy, at], copy * tokens + start + at
                 row[label] -= 1 - smoothing

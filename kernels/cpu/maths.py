@@ -4,7 +4,7 @@ import numpy as np
 from numba.extending import overload
 
 from seq2seq.kernels import cells, formulas
-from seq2seq.kernels.cpu.lanes import Lanes, columns, load_parts, store_parts, vectors, within
+from seq2seq.kernels.cpu.lanes import Lanes, columns, load_strided, store_strided, vectors, within
 from seq2seq.kernels.cpu.vectors import (
     INLINED,
     LANES,
@@ -84,7 +84,7 @@ def uniform(seed: Vector, j: Lanes) -> Vector:
 @inlined
 def maximum_of_four(row: Array, start: int) -> Vector:
     """Lane by lane, over the four vectors from `start`, which must all lie within the row."""
-    a, b, c, d = load_parts(row[start:], Lanes(0, LANES), 4)
+    a, b, c, d = load_strided(row[start:], Lanes(0, LANES), 4)
     return maximum(maximum(a, b), maximum(c, d))
 
 
@@ -116,9 +116,9 @@ def weighted_sum(weights: Array, values: Array, picks: Array, out: Array) -> Non
     for start in range(0, whole, 4 * LANES):
         a = b = c = d = splat(0)
         for i in range(len(weights)):
-            weight, row = weights[i], load_parts(values[i if picks is None else picks[i], start:], four, 4)
+            weight, row = weights[i], load_strided(values[i if picks is None else picks[i], start:], four, 4)
             a, b, c, d = a + weight * row[0], b + weight * row[1], c + weight * row[2], d + weight * row[3]
-        store_parts(out[start:], four, (a, b, c, d))
+        store_strided(out[start:], four, (a, b, c, d))
     for start in range(whole, len(out), LANES):
         j, a = Lanes(start, len(out)), splat(0)
         for i in range(len(weights)):

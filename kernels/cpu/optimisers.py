@@ -5,17 +5,26 @@ import math
 from seq2seq.kernels.cpu.formats import CACHE_LINE
 from seq2seq.kernels.cpu.lanes import vectors
 from seq2seq.kernels.cpu.tasks import Task, share
-from seq2seq.kernels.cpu.vectors import compiled, inlined, splat, square_root, total
-from seq2seq.kernels.formulas import ADAM_EPSILON, adam_moments, clipping, faded, nesterov
+from seq2seq.kernels.cpu.vectors import compiled, inlined, splat, total
+from seq2seq.kernels.formulas import (
+    adam_moments,
+    adamw_step,
+    bias_correction,
+    clipping,
+    decayed_step,
+    moving_average,
+    nesterov,
+    over_root_mean_square,
+)
 from seq2seq.kernels.tensors import Array
 
 
 @compiled
 def sum_squares(task: Task, gradient: Array, partial: Array) -> None:
     first, last = share(task, len(gradient), CACHE_LINE)
-    part, even, odd = gradient[first:last], splat(0), splat(0)
-    for j in vectors(len(part)):
-        even, odd = odd, even + part[j] * part[j]
+    mine, even, odd = gradient[first:last], splat(0), splat(0)
+    for j in vectors(len(mine)):
+        even, odd = odd, even + mine[j] * mine[j]
     partial[task.number] = total(even + odd)
 
 
@@ -48,12 +57,12 @@ def adamw(
     first, last = share(task, len(weights), CACHE_LINE)
     w, g, mean, square = (weights[first:last], gradient[first:last], moments[0, first:last], moments[1, first:last])
     clip, rate, step = _clipping(partial, limit), schedule[0], schedule[1]
-    stride, correction = rate / (1 - beta1**step), 1 / (1 - beta2**step)
+    stride, correction = rate / bias_correction(beta1, step), 1 / bias_correction(beta2, step)
     for j in vectors(len(w)):
         if clip:
             m, v = adam_moments(mean[j], square[j], g[j] * clip, beta1, beta2)
             mean[j], square[j] = m, v
-            w[j] = w[j] * (1 - rate * decay) - stride * m / (square_root(v * correction) + ADAM_EPSILON)
+            w[j] = adamw_step(w[j], m, v, stride, correction, rate, decay)
         g[j] = 0
 
 
@@ -91,15 +100,15 @@ def row_step(
     size: float,
     decay: float,
 ) -> None:
-    rate, correction = schedule[0], 1 / (1 - beta ** schedule[1])
+    rate, correction = schedule[0], 1 / bias_correction(beta, schedule[1])
     for row in range(*share(task, len(weights), 1)):
         w, u, sums = weights[row], update[row], splat(0)
         for j in vectors(len(w)):
             sums += u[j] * u[j]
-        squares[row] = faded(squares[row], total(sums) / len(w), beta)
-        stride = rate * size / (math.sqrt(squares[row] * correction) + ADAM_EPSILON)
+        squares[row] = moving_average(squares[row], total(sums) / len(w), beta)
+        stride = over_root_mean_square(rate * size, squares[row], correction)
         for j in vectors(len(w)):
-            w[j] = w[j] * (1 - rate * decay) - stride * u[j]
+            w[j] = decayed_step(w[j], stride * u[j], rate, decay)
             gradient[row, j] = 0
 
 

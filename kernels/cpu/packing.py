@@ -1,11 +1,11 @@
-"""Narrowing float32 operands to a product's format, and laying weights out in panels."""
+"""Quantising float32 operands to a product's format, and laying weights out in panels."""
 
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic
 
-from seq2seq.kernels.cpu.formats import CACHE_LINE, STRIP, Narrowed, Packed, block_words
+from seq2seq.kernels.cpu.formats import CACHE_LINE, STRIP, Packed, Quantised, block_words
 from seq2seq.kernels.cpu.lanes import Lanes, columns, vectors
 from seq2seq.kernels.cpu.maths import ROUNDER
 from seq2seq.kernels.cpu.tasks import Task, share
@@ -73,27 +73,26 @@ def _deposit(typing: Code, row: Code, at: Code, x: Code) -> Code:
     """Round a vector to the row's format and store it from row[at] on."""
 
     def generate(context: Code, builder: ir.IRBuilder, signature: Code, values: Code) -> None:
-        narrower = ir.VectorType(ir.IntType(row.dtype.bitwidth), LANES)
-        _store(
-            context, builder, row, values[0], values[1], builder.trunc(_encode(builder, values[2], row.dtype), narrower)
-        )
+        encoded = _encode(builder, values[2], row.dtype)
+        vector = builder.trunc(encoded, ir.VectorType(ir.IntType(row.dtype.bitwidth), LANES))
+        _store(context, builder, row, values[0], values[1], vector)
 
     return types.void(row, types.int64, x), generate
 
 
 @intrinsic
-def _deposit_words(typing: Code, row: Code, at: Code, parts: Code) -> Code:
+def _deposit_words(typing: Code, row: Code, at: Code, vectors_in_word: Code) -> Code:
     """The same with a word for each lane, made of that lane of as many of the vectors as it can hold."""
     bits = row.dtype.bitwidth
 
     def generate(context: Code, builder: ir.IRBuilder, signature: Code, values: Code) -> None:
         words = INTS(None)
         for shift, x in zip(range(0, 32, bits), cgutils.unpack_tuple(builder, values[2]), strict=False):
-            part = builder.and_(_encode(builder, x, row.dtype), INTS([2**bits - 1] * LANES))
-            words = builder.or_(words, builder.shl(part, INTS([shift] * LANES)))
+            bits_of_x = builder.and_(_encode(builder, x, row.dtype), INTS([2**bits - 1] * LANES))
+            words = builder.or_(words, builder.shl(bits_of_x, INTS([shift] * LANES)))
         _store(context, builder, row, values[0], values[1], words)
 
-    return types.void(row, types.int64, parts), generate
+    return types.void(row, types.int64, vectors_in_word), generate
 
 
 @intrinsic
@@ -125,30 +124,33 @@ def _step(first: Vector, second: Vector, top: Vector, out: Array, is_weight: boo
 
 
 @compiled
-def narrow(x: Array, out: Array, is_weight: bool) -> float:
+def quantise(x: Array, out: Array, is_weight: bool) -> float:
     """Write one block of a row in out's format, padded to a whole vector. Returns its scale."""
     even, odd, top = splat(0), splat(0), splat(0)
     for j in vectors(len(x) if is_scaled(out) else 0):
         even, odd = odd, even + x[j] * x[j]
         top = maximum(top, absolute(x[j]))
-    in_second_half = from_bits((columns(Lanes(0, LANES)) << 30) >> 31 << 29) > 0
+    # Bytes 2 and 3 of a word have bit 1 set in their column. Moved into the exponent, it makes a positive float.
+    bit_one = (columns(Lanes(0, LANES)) << 30) >> 31
+    in_second_half = from_bits(bit_one << 29) > 0
     first, second = total(where(in_second_half, 0, even + odd)), total(where(in_second_half, even + odd, 0))
     step = _step(splat(first), splat(second), splat(largest(top)), out, is_weight)
-    inverse, shift = 1 / step, SHIFT if word_values(out) == 4 and not is_weight else 0
+    inverse = 1 / step
+    shift = SHIFT if word_values(out) == 4 and not is_weight else 0  # the instructions take unsigned activations
     for j in vectors(len(x)):
         _deposit(out, j.start, x[j] * inverse + shift)
     return lane(step, 0)
 
 
 @compiled
-def pack_rows(task: Task, weight: Array, bias: Array, packed: Packed, scratch: Narrowed) -> None:
+def pack_rows(task: Task, weight: Array, bias: Array, packed: Packed, scratch: Quantised) -> None:
     """Pack weight [outputs, inputs] for x @ weight.T + bias."""
     row, block_size, group = (scratch.values[task.worker, 0], block_values(packed.panels), word_values(packed.panels))
     for output in range(*share(task, len(weight), PANEL)):
         packed.bias[output] = bias[output] if len(bias) else 0
         for block in range(len(packed.panels)):
             values = weight[output, block * block_size : (block + 1) * block_size]
-            packed.scales[block, output] = narrow(values, row, True)
+            packed.scales[block, output] = quantise(values, row, True)
             panel, words = packed.panels[block, output // PANEL], (len(values) + group - 1) // group
             for word in range(words):
                 _copy_word(row, word, panel, word * PANEL + output % PANEL)
@@ -185,8 +187,8 @@ def pack_strip(x: Array, panels: Array, scales: Array, sums: Array, is_weight: b
         inverse, panel = 1 / step, panels[j.start // PANEL]
         for word in range((len(x) + group - 1) // group):
             a, b, c, d = _four_rows(x, word * group, j)
-            parts = a * inverse + shift, b * inverse + shift, c * inverse + shift, d * inverse + shift
-            _deposit_words(panel[word], j.start % PANEL * group, parts)
+            vectors_in_word = a * inverse + shift, b * inverse + shift, c * inverse + shift, d * inverse + shift
+            _deposit_words(panel[word], j.start % PANEL * group, vectors_in_word)
 
 
 @compiled
@@ -196,8 +198,8 @@ def pack_columns(task: Task, x: Array, packed: Packed) -> None:
     strips = (x.shape[1] + STRIP - 1) // STRIP
     for unit in range(*share(task, (len(x) + block_size - 1) // block_size * strips, 1)):
         block, first = unit // strips, unit % strips * STRIP
-        part = x[block * block_size : (block + 1) * block_size, first : first + STRIP]
-        pack_strip(part, packed.panels[block, first // PANEL :], packed.scales[block, first:], packed.bias[:0], True)
-        for column in range(first, first + part.shape[1], PANEL):
-            words = packed.panels[block, column // PANEL, : (len(part) + group - 1) // group]
+        strip = x[block * block_size : (block + 1) * block_size, first : first + STRIP]
+        pack_strip(strip, packed.panels[block, first // PANEL :], packed.scales[block, first:], packed.bias[:0], True)
+        for column in range(first, first + strip.shape[1], PANEL):
+            words = packed.panels[block, column // PANEL, : (len(strip) + group - 1) // group]
             find_offsets(words, packed.offsets[block, column:])

@@ -1,8 +1,8 @@
 """Matrix products: activations by packed weights, and the gradient of the weights."""
 
-from seq2seq.kernels.cpu.formats import CHUNK, STRIP, Narrowed, Packed
+from seq2seq.kernels.cpu.formats import CHUNK, STRIP, Packed, Quantised
 from seq2seq.kernels.cpu.machine import TILE_ROWS
-from seq2seq.kernels.cpu.packing import block_values, narrow, pack_strip, word_values
+from seq2seq.kernels.cpu.packing import block_values, pack_strip, quantise, word_values
 from seq2seq.kernels.cpu.tasks import Task, share
 from seq2seq.kernels.cpu.tiles import PANEL, multiply_panel
 from seq2seq.kernels.cpu.vectors import compiled
@@ -11,7 +11,7 @@ from seq2seq.kernels.tensors import Array
 
 @compiled
 def multiply(
-    x: Array, packed: Packed, addend: Array, out: Array, first: int, last: int, scratch: Narrowed, worker: int
+    x: Array, packed: Packed, addend: Array, out: Array, first: int, last: int, scratch: Quantised, worker: int
 ) -> None:
     """out = x @ packed + addend, for up to CHUNK rows and the columns from first to last.
 
@@ -22,18 +22,18 @@ def multiply(
     for block in range(len(packed.panels)):
         inner = x[:, block * block_size : (block + 1) * block_size]
         for row in range(len(x)):
-            left_scales[row] = narrow(inner[row], left[row], False)
+            left_scales[row] = quantise(inner[row], left[row], False)
         words = (inner.shape[1] + group - 1) // group
         bias, so_far = (packed.bias, addend) if block == 0 else (packed.bias[:0], out)
         for column in range(first, last, PANEL):
             panel = packed.panels[block, column // PANEL, :words]
             scales, offsets = packed.scales[block, column:], packed.offsets[block, column:]
-            added, part = so_far[:, column:], out[:, column : column + PANEL]
-            multiply_panel(False, (left, left_scales, panel, scales, offsets, bias[column:], added, part))
+            added, result = so_far[:, column:], out[:, column : column + PANEL]
+            multiply_panel(False, (left, left_scales, panel, scales, offsets, bias[column:], added, result))
 
 
 @compiled
-def product(task: Task, x: Array, packed: Packed, addend: Array, out: Array, scratch: Narrowed) -> None:
+def product(task: Task, x: Array, packed: Packed, addend: Array, out: Array, scratch: Quantised) -> None:
     """Tasks take rows when there are many, and otherwise columns, so that each reads only part of the weights."""
     rows, (first, last) = share(task, len(x), TILE_ROWS), (0, out.shape[1])
     if len(x) < 4 * TILE_ROWS * task.tasks:
@@ -55,10 +55,10 @@ def weight_gradient(task: Task, dy: Array, x: Packed, d_weight: Array, d_bias: A
     for block in range((len(dy) + block_size - 1) // block_size):
         for start in range(first, last, STRIP):
             end = min(start + STRIP, last)
-            part = dy[block * block_size : (block + 1) * block_size, start:end]
-            pack_strip(part, strip, strip_scales, d_bias[start:end], False)
+            dy_block = dy[block * block_size : (block + 1) * block_size, start:end]
+            pack_strip(dy_block, strip, strip_scales, d_bias[start:end], False)
             for column in range(0, d_weight.shape[1], PANEL):
-                panel = x.panels[block, column // PANEL, : (len(part) + group - 1) // group]
+                panel = x.panels[block, column // PANEL, : (len(dy_block) + group - 1) // group]
                 for at in range(0, end - start, PANEL):
                     out = d_weight[start + at : start + at + PANEL, column : column + PANEL]
                     scales, offsets = x.scales[block, column:], x.offsets[block, column:]

@@ -1,4 +1,4 @@
-"""The CPU's operations. Each records launches that write into the caller's arrays when the program runs."""
+"""The CPU's launches for each operation. `kernels/operations.py` says what the operations mean."""
 
 import math
 from typing import Any
@@ -11,8 +11,8 @@ from seq2seq.kernels.cpu.formats import (
     CHUNK,
     LOGIT_ROWS,
     STRIP,
-    Narrowed,
     Packed,
+    Quantised,
     SparseRows,
     packed_like,
     scratch_words,
@@ -25,29 +25,26 @@ from seq2seq.kernels.tensors import Array, Beams, Rules, Sequences, Tensor, Trac
 NO_ROWS, NO_VALUES = np.empty((0, 0), np.float32), np.empty(0, np.float32)
 _NONE = np.zeros(1, np.int32)
 # Sums over rows are made in this many parts, however many threads there are, so their order is fixed.
-PARTS = 32
+PARTIAL_SUMS = 32
 CACHED_BYTES = 256 * 1024
 
 
 class Program(Graph):
-    def _narrowed(self, packed: Packed) -> Narrowed:
+    def _quantised(self, packed: Packed) -> Quantised:
         dtype = packed.panels.dtype
         values = self.empty(self.threads, CHUNK, scratch_words(dtype.itemsize) * 4 // dtype.itemsize, dtype=dtype)
-        return Narrowed(values, self.empty(self.threads, CHUNK))
+        return Quantised(values, self.empty(self.threads, CHUNK))
 
     def pack(self, weight: Array, bias: Array | None, out: Packed) -> None:
-        """Prepare weight [outputs, inputs] for x @ weight.T + bias."""
-        self.launch("packing.pack_rows", weight, NO_VALUES if bias is None else bias, out, self._narrowed(out))
+        self.launch("packing.pack_rows", weight, NO_VALUES if bias is None else bias, out, self._quantised(out))
 
     def pack_transposed(self, weight: Array | Tensor, out: Packed) -> None:
-        """Prepare it for dy @ weight."""
         self.launch("packing.pack_columns", weight, out)
 
     def product(self, x: Tensor, weight: Packed, addend: Tensor | None, out: Tensor) -> None:
-        self.launch("products.product", x, weight, addend or NO_ROWS, out, self._narrowed(weight))
+        self.launch("products.product", x, weight, addend or NO_ROWS, out, self._quantised(weight))
 
     def weight_gradient(self, dy: Tensor, x: Tensor, like: Packed, d_weight: Array, d_bias: Array | None) -> None:
-        """d_weight += dy.T @ x, in the format of `like`, and d_bias += the sum of dy's rows."""
         dtype = like.panels.dtype
         columns = packed_like(self.empty, len(x.data), x.width, dtype)
         self.pack_transposed(x, columns)
@@ -58,7 +55,6 @@ class Program(Graph):
         self.launch("rows.sum_rows", x, out, tasks=self.threads)
 
     def gather(self, table: Array | None, ids: Array, scale: float, out: Tensor) -> None:
-        """out = scale * table[ids]; zeros without a table."""
         self.launch("rows.gather", NO_ROWS if table is None else table, ids, float(scale), out)
 
     def scatter(self, dy: Tensor, ids: Array, scale: float, d_table: Array) -> None:
@@ -70,22 +66,21 @@ class Program(Graph):
     def norm_backward(
         self, dy: Tensor, x: Tensor, gain: Array, addend: Tensor | None, dx: Tensor, d_gain: Array, d_bias: Array
     ) -> None:
-        partial = self.empty(PARTS, 2 * x.width)
-        self.launch("rows.norm_backward", dy, x, gain, addend or NO_ROWS, dx, partial, tasks=PARTS)
+        partial = self.empty(PARTIAL_SUMS, 2 * x.width)
+        self.launch("rows.norm_backward", dy, x, gain, addend or NO_ROWS, dx, partial, tasks=PARTIAL_SUMS)
         self.sum_rows(partial[:, : x.width], d_gain)
         self.sum_rows(partial[:, x.width :], d_bias)
 
     def dropout(
         self, x: Tensor, key: Array, site: int, rates: tuple[float, float], addend: Tensor | None, out: Tensor
     ) -> None:
-        """`rates` are for single units and for whole rows."""
         self.launch("rows.dropout", x, key, site, *map(float, rates), addend or NO_ROWS, out)
 
     def _recur(self, kernel: str, cell: str, hidden: int, weight: Packed, *arguments: Any) -> None:
         orders = self.empty(self.threads, CHUNK, dtype=np.int32)
         states, products = (self.padded(self.threads, CHUNK, parts * hidden) for parts in (2, CELLS[cell].gates))
         arguments = (*(NO_ROWS if each is None else each for each in arguments), orders, states, products)
-        self.launch(f"recurrence.{kernel}:{cell}", *arguments, self._narrowed(weight), tasks=self.threads)
+        self.launch(f"recurrence.{kernel}:{cell}", *arguments, self._quantised(weight), tasks=self.threads)
 
     def recur_forward(
         self,
@@ -100,7 +95,6 @@ class Program(Graph):
         final: Tensor | None,
         trace: Trace | None,
     ) -> None:
-        """Run a cell along each sequence. States are [sequences, 2 * hidden], h and then c."""
         kept = trace or Trace(*[Tensor(NO_ROWS, _NONE)] * 2)
         self._recur("forward", cell, out.width, weight, x, weight, own, spans, reverse, initial, out, final, kept)
 
@@ -123,7 +117,7 @@ class Program(Graph):
         by_token = self.like(dx, len(own))
         arguments = d_out, d_final, trace, transposed, own, spans, reverse, dx, du, by_token, d_initial
         self._recur("backward", cell, trace.before.width // 2, transposed, *arguments)
-        self.weight_gradient(du, trace.before.part(0, 2), transposed, d_weight, None)
+        self.weight_gradient(du, trace.before.columns(0, 2), transposed, d_weight, None)
         if len(own):
             self.sum_rows(by_token, d_own)
 
@@ -137,7 +131,6 @@ class Program(Graph):
         out: Tensor,
         alignment: Tensor | None,
     ) -> None:
-        """`spans` gives each sentence's rows of queries; `memory` holds a key and a value for each source token."""
         scratch = self.padded(self.threads, heads, source.longest + 16)
         self.launch(
             "attention.forward", queries, spans, memory, source.spans, heads, out, alignment or NO_ROWS, scratch
@@ -165,7 +158,7 @@ class Program(Graph):
         weight: Array,
         labels: Tensor,
         smoothing: float,
-        agreement: float,
+        kl_weight: float,
         grain: float,
         key: Array,
         scale: Array,
@@ -174,19 +167,14 @@ class Program(Graph):
         d_weight: Array,
         d_bias: Array,
     ) -> None:
-        """The output layer, its loss and all their gradients. Logits' gradients below `grain` may be sampled.
-
-        With an `agreement`, the rows are two copies of a batch, one after the other, and each token's loss gains
-        that times the KL divergences between its two predictions (R-Drop).
-        """
         rows, vocabulary = len(x.data), len(weight)
-        room = min(vocabulary, math.ceil(2 / grain)) + 3 * instruction_set().lanes
+        capacity = min(vocabulary, math.ceil(2 / grain)) + 3 * instruction_set().lanes
         d_logits = SparseRows(
-            self.empty(rows, room, dtype=np.int32), self.empty(rows, room), self.empty(rows, dtype=np.int32)
+            self.empty(rows, capacity, dtype=np.int32), self.empty(rows, capacity), self.empty(rows, dtype=np.int32)
         )
         scratch = self.padded(self.threads, 3, LOGIT_ROWS, vocabulary)
-        arguments = (x, packed, weight, labels, *map(float, (smoothing, agreement, grain)), key, scale, losses)
-        self.launch("loss.cross_entropy", *arguments, d_logits, dx, scratch, self._narrowed(packed))
+        arguments = (x, packed, weight, labels, *map(float, (smoothing, kl_weight, grain)), key, scale, losses)
+        self.launch("loss.cross_entropy", *arguments, d_logits, dx, scratch, self._quantised(packed))
         tasks = max(2 * self.threads, min(64, weight.nbytes // CACHED_BYTES))
         self.launch("loss.output_gradient", d_logits, x, d_weight, d_bias, tasks=tasks)
 
@@ -194,9 +182,8 @@ class Program(Graph):
         self.launch("loss.log_probabilities", logits, float(scale), labels, out)
 
     def sum_squares(self, gradient: Array) -> Array:
-        """Returns parts that add up to the squared norm."""
-        partial = self.empty(PARTS)
-        self.launch("optimisers.sum_squares", gradient, partial, tasks=PARTS)
+        partial = self.empty(PARTIAL_SUMS)
+        self.launch("optimisers.sum_squares", gradient, partial, tasks=PARTIAL_SUMS)
         return partial
 
     def adamw(
@@ -218,7 +205,6 @@ class Program(Graph):
         self.launch("optimisers.sgd", weights, gradient, squares, float(limit), schedule)
 
     def momentum(self, gradient: Array, mean: Array, squares: Array, limit: float, beta: float) -> None:
-        """Replace the gradient by Nesterov's momentum of the clipped one, or by zeros if it is not finite."""
         self.launch("optimisers.momentum", gradient, mean, squares, float(limit), float(beta))
 
     def row_step(
@@ -232,16 +218,13 @@ class Program(Graph):
         size: float,
         decay: float,
     ) -> None:
-        """AdamW's step along `update`, with one running mean square for each row, times `size`. Clears `gradient`."""
         arrays = weights, update, gradient, row_squares
         self.launch("optimisers.row_step", *arrays, schedule, *map(float, (beta, size, decay)))
 
     def blend(self, x: Array, a: float, y: Array, b: float, out: Array, squares: Array | None = None) -> None:
-        """out = a * x + b * y, for matrices. Given x's `sum_squares`, x is first divided by its norm."""
         self.launch("optimisers.blend", x, float(a), y, float(b), out, NO_VALUES if squares is None else squares)
 
     def advance_beams(self, logits: Tensor, beams: Beams, rules: Rules, unwritable: Array) -> None:
-        """One step of beam search. It sets the count of `beams.last`, which reaches 0 when all have ended."""
         step, scratch = step_for(beams, self.empty), self.empty(self.threads, logits.width)
         self.launch("beams.propose", logits, beams, rules, unwritable, step, scratch)
         self.launch("beams.advance", beams, rules, step, beams.last.count, tasks=1)

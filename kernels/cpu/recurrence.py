@@ -7,8 +7,8 @@ A step's product is still in cache when the cell reads it. States are rows of h 
 from collections.abc import Callable
 
 from seq2seq.kernels.cells import CELLS
-from seq2seq.kernels.cpu.formats import CHUNK, Narrowed, Packed
-from seq2seq.kernels.cpu.lanes import load_parts, store_parts, vectors
+from seq2seq.kernels.cpu.formats import CHUNK, Packed, Quantised
+from seq2seq.kernels.cpu.lanes import load_strided, store_strided, vectors
 from seq2seq.kernels.cpu.products import multiply
 from seq2seq.kernels.cpu.tasks import Task
 from seq2seq.kernels.cpu.vectors import compiled, inlined
@@ -90,7 +90,7 @@ def forward(cell_name: str) -> Callable:
         orders: Array,  # the rest is each thread's scratch: [threads, CHUNK, ...]
         states: Array,
         products: Array,
-        narrowed: Narrowed,
+        quantised: Quantised,
     ) -> None:
         hidden, state, u = out.shape[1], states[task.worker], products[task.worker]
         first, last = _first_of(task.number, task, spans), _first_of(task.number + 1, task, spans)
@@ -103,18 +103,20 @@ def forward(cell_name: str) -> Callable:
                 if step == 0 and len(initial) == 0:
                     _fetch(initial, order, u)  # the product of zeros
                 else:
-                    multiply(state[:running, :hidden], weight, u[:0], u[:running], 0, u.shape[1], narrowed, task.worker)
+                    multiply(
+                        state[:running, :hidden], weight, u[:0], u[:running], 0, u.shape[1], quantised, task.worker
+                    )
                 for slot in range(running):
                     token = _token(spans, order[slot], step, reverse)
                     for j in vectors(hidden):
-                        before = load_parts(state[slot], j, 2)
-                        from_x, from_h = load_parts(x[token], j, gates), load_parts(u[slot], j, gates)
-                        h, c, kept = equations(from_x, from_h, before[0], before[1], load_parts(own, j, owned))
-                        store_parts(state[slot], j, (h, c))
+                        before = load_strided(state[slot], j, 2)
+                        from_x, from_h = load_strided(x[token], j, gates), load_strided(u[slot], j, gates)
+                        h, c, kept = equations(from_x, from_h, before[0], before[1], load_strided(own, j, owned))
+                        store_strided(state[slot], j, (h, c))
                         out[token, j] = h
                         if len(trace.kept):
-                            store_parts(trace.before[token], j, before)
-                            store_parts(trace.kept[token], j, kept)
+                            store_strided(trace.before[token], j, before)
+                            store_strided(trace.kept[token], j, kept)
             _return(state, order, final)
 
     return kernel
@@ -141,7 +143,7 @@ def backward(cell_name: str) -> Callable:
         orders: Array,
         states: Array,
         products: Array,
-        narrowed: Narrowed,
+        quantised: Quantised,
     ) -> None:
         hidden, d_state, d_product = states.shape[2] // 2, states[task.worker], products[task.worker]
         first, last = _first_of(task.number, task, spans), _first_of(task.number + 1, task, spans)
@@ -154,21 +156,21 @@ def backward(cell_name: str) -> Callable:
                 for slot in range(running):
                     token = _token(spans, order[slot], step, reverse)
                     for j in vectors(hidden):
-                        h, c = load_parts(trace.before[token], j, 2)
-                        dh, dc = load_parts(d_state[slot], j, 2)
+                        h, c = load_strided(trace.before[token], j, 2)
+                        dh, dc = load_strided(d_state[slot], j, 2)
                         if len(d_out):
                             dh += d_out[token, j]
-                        kept, weights = load_parts(trace.kept[token], j, keeps), load_parts(own, j, owned)
+                        kept, weights = load_strided(trace.kept[token], j, keeps), load_strided(own, j, owned)
                         to_x, to_u, to_h, to_c, to_own = equations(kept, h, c, weights, dh, dc)
-                        store_parts(dx[token], j, to_x)
+                        store_strided(dx[token], j, to_x)
                         if not adds_products:
-                            store_parts(du[token], j, to_u)
-                        store_parts(d_product[slot], j, to_u)
-                        store_parts(d_state[slot], j, (to_h, to_c))
-                        store_parts(d_own[token], j, to_own)
+                            store_strided(du[token], j, to_u)
+                        store_strided(d_product[slot], j, to_u)
+                        store_strided(d_state[slot], j, (to_h, to_c))
+                        store_strided(d_own[token], j, to_own)
                 if step > 0 or len(d_initial):
                     d_h = d_state[:running, :hidden]
-                    multiply(d_product[:running], transposed, d_h, d_h, 0, hidden, narrowed, task.worker)
+                    multiply(d_product[:running], transposed, d_h, d_h, 0, hidden, quantised, task.worker)
             _return(d_state, order, d_initial)
 
     return kernel

@@ -2,7 +2,7 @@
 
 import math
 
-from seq2seq.kernels.cpu.lanes import Lanes, load_parts, store_parts, vectors, within
+from seq2seq.kernels.cpu.lanes import Lanes, load_strided, store_strided, vectors, within
 from seq2seq.kernels.cpu.maths import row_seed, uniform
 from seq2seq.kernels.cpu.tasks import Task, share
 from seq2seq.kernels.cpu.vectors import LANES, compiled, inlined, lane, splat, total, where
@@ -69,8 +69,8 @@ def norm_backward(task: Task, dy: Array, x: Array, gain: Array, addend: Array, d
         along_ones, along_x = splat(0), splat(0)
         for j in vectors(width):
             normed = (x[row, j] - mean) * inverse
-            d_gain, d_bias = load_parts(sums, j, 2)
-            store_parts(sums, j, (d_gain + dy[row, j] * normed, d_bias + dy[row, j]))
+            d_gain, d_bias = load_strided(sums, j, 2)
+            store_strided(sums, j, (d_gain + dy[row, j] * normed, d_bias + dy[row, j]))
             along_ones += dy[row, j] * gain[j]
             along_x += dy[row, j] * gain[j] * normed
         shift, slope = total(along_ones) / width, total(along_x) / width

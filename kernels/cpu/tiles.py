@@ -94,7 +94,7 @@ MULTIPLY_ADD: dict[Code, Callable] = {
 
 
 class _Operands(NamedTuple):
-    left: Code  # a thread's Narrowed.values; or transposed, a panel whose columns are the rows
+    left: Code  # a thread's Quantised.values; or transposed, a panel whose columns are the rows
     left_scales: Code  # float32 [rows]
     panel: Code  # [words, PANEL * values in a word]
     scales: Code  # float32 [PANEL]

@@ -1,5 +1,6 @@
 """SIMD vectors as a Numba type, so that kernels read as scalar code yet need no auto-vectoriser."""
 
+import math
 import operator
 from collections.abc import Callable
 from typing import Any, TypeAlias
@@ -7,7 +8,7 @@ from typing import Any, TypeAlias
 from llvmlite import ir
 from numba import njit, types
 from numba.core import cgutils
-from numba.extending import intrinsic, lower_builtin, models, register_jitable, register_model, type_callable
+from numba.extending import intrinsic, lower_builtin, models, overload, register_jitable, register_model, type_callable
 
 from seq2seq.kernels import beams, formulas
 from seq2seq.kernels.cpu.machine import instruction_set
@@ -169,3 +170,8 @@ def where(typing: Code, mask: Code, a: Code, b: Code) -> Code:
         return builder.select(values[0], *choices)
 
     return floats(masks, a, b), generate
+
+
+@overload(formulas.sqrt, jit_options=INLINED, strict=False)
+def _sqrt(x: Code) -> Code:
+    return (lambda x: square_root(x)) if x == floats else (lambda x: math.sqrt(x))

@@ -49,9 +49,9 @@ def propose(beams: Beams, rules: Rules, unwritable: Array, logits: Array, step: 
         for at in by_thread(len(unwritable)):
             choices[unwritable[at]] = NEVER
         cuda.syncthreads()
-        out_of_room = largest(ONE if cuda.threadIdx.x == 0 and forbid(row, beams, rules, choices) else ZERO) > ZERO
+        at_limit = largest(ONE if cuda.threadIdx.x == 0 and forbid(row, beams, rules, choices) else ZERO) > ZERO
         would_end = ending > _best(choices, 0, rules.scale, shift, ids, scores)
-        first, last = only_choices(beams.live.owed[row], out_of_room, would_end, rules)
+        first, last = only_choices(beams.live.pending[row], at_limit, would_end, rules)
         if first < last:
             _best(choices[first:last], first, rules.scale, shift, ids, scores)
 
@@ -66,7 +66,7 @@ def grow(rules: Rules, beams: Beams, step: Step) -> None:
 
 
 @inlined
-def close_ranks(rules: Rules, step: Step, beams: Beams, count: Array) -> None:
+def compact(rules: Rules, step: Step, beams: Beams, count: Array) -> None:
     """`count` is that of beams.last."""
     for sentence in by_block(len(beams.spans)):
         ahead = ZERO

@@ -1,5 +1,6 @@
 """How a block's threads share work and combine results, and the shared formulas as device functions."""
 
+import math
 import operator
 from collections.abc import Callable, Iterator
 
@@ -19,7 +20,7 @@ EVERY_LANE = 0xFFFFFFFF
 WARPS = THREADS // WARP
 LOG2_E, TWO = np.float32(1 / np.log(2)), np.float32(2)
 
-for function in *beams.FUNCTIONS, *formulas.FUNCTIONS, layout.pieces:
+for function in *beams.FUNCTIONS, *formulas.FUNCTIONS, layout.ceil_div:
     register_jitable(forceinline=True)(function)
 
 
@@ -60,6 +61,11 @@ total, largest = _across_block(operator.add), _across_block(max)
 @inlined
 def exp(x: Real) -> Real:
     return exp2(x * LOG2_E)
+
+
+@overload(formulas.sqrt, jit_options={"forceinline": True}, strict=False)
+def _sqrt(x: Code) -> Code:
+    return lambda x: math.sqrt(x)
 
 
 @overload(cells.sigmoid, jit_options={"forceinline": True}, strict=False)

@@ -9,24 +9,21 @@ import weakref
 from collections.abc import Callable
 from ctypes import byref, c_int, c_size_t
 from functools import cache, cached_property, partial
-from importlib.util import find_spec
 from pathlib import Path
 
 import numpy as np
 from numpy.typing import DTypeLike
 
-from seq2seq.errors import Seq2SeqError
 from seq2seq.kernels import store
 from seq2seq.kernels.arguments import Kernel, address
 from seq2seq.kernels.cuda import driver
 from seq2seq.kernels.cuda.driver import Library, answer
 from seq2seq.kernels.cuda.memory import Claim, GpuArray, extent
+from seq2seq.kernels.cuda.requirements import require
 from seq2seq.kernels.tensors import Array
 
 log = logging.getLogger(__name__)
 
-OLDEST_DRIVER = 13000
-OLDEST_GPU = 7, 5
 WORKSPACE = 32 << 20  # bytes, as cuBLAS recommends for its latest GPUs
 
 
@@ -35,11 +32,6 @@ class Context:
 
     def __init__(self, number: int) -> None:
         self._cuda = cuda = driver.start()
-        if not find_spec("numba_cuda"):
-            raise Seq2SeqError('the GPU needs the extra `cuda`. In your clone of seq2seq, run: pip install ".[cuda]"')
-        self.version = answer(cuda.cuDriverGetVersion, kind=c_int)
-        if self.version < OLDEST_DRIVER:
-            raise Seq2SeqError("NVIDIA's driver is too old for CUDA 13. Install version 580 or later")
         self.number = number % answer(cuda.cuDeviceGetCount, kind=c_int)
         device, name = answer(cuda.cuDeviceGet, self.number, kind=c_int), ctypes.create_string_buffer(256)
         cuda.cuDeviceGetName(name, len(name), device)
@@ -50,8 +42,7 @@ class Context:
 
         major = attribute(driver.CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR)
         self.capability = major, attribute(driver.CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR)
-        if self.capability < OLDEST_GPU:
-            raise Seq2SeqError(f"the {self.name} is older than compute capability 7.5")
+        require(self.name, self.capability, answer(cuda.cuDriverGetVersion, kind=c_int))
         self.multiprocessors = attribute(driver.CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT)
         self.shared_memory = attribute(driver.CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN)
         self._handle = answer(cuda.cuDevicePrimaryCtxRetain, device)
@@ -62,7 +53,6 @@ class Context:
         self.lock = threading.RLock()  # held while capturing, allocating or loading
         self.functions: dict[Kernel, int] = {}  # 0 until loaded
         self.constants: dict[int, Array] = {}  # row counts that never change
-        self.passed = False  # the self-check
         self._dropped: list[Callable[[], None]] = []
 
     @property

@@ -1,12 +1,10 @@
 """A GPU as a device: its memory and its programs. Work is queued, and `read` waits for it."""
 
-import zlib
-from pathlib import Path
+from collections.abc import Callable, Iterator, Sequence
 
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike
 
-from seq2seq.kernels import store
 from seq2seq.kernels.cuda.context import Context, folder
 from seq2seq.kernels.cuda.layout import ALIGNED, DTYPES, STEPS, Packed, padded
 from seq2seq.kernels.cuda.program import Program
@@ -15,15 +13,15 @@ from seq2seq.kernels.tensors import Array, Batching, Tensor
 
 class Gpu:
     name = "cuda"
-    batching = Batching(workers=1, sentences=1024, rows=5120, tokens=1 << 15, most_rows=8192, room=32, scored=2048)
-
-    map = map  # batches take turns
+    batching = Batching(
+        workers=1, sentences=1024, rows=5120, tokens=1 << 15, most_rows=8192, least_capacity=32, scored=2048
+    )
 
     def __init__(self, context: Context, threads: int) -> None:
         """`threads` are the CPU's, for the work on text."""
         self.context, self.threads = context, threads
-        narrow = "bf16" if context.capability >= (8, 0) else "float32"  # the only one, which also stands for int8
-        self.formats = {"auto": narrow, "int8": narrow, "16-bit": narrow, "float32": "float32"}
+        half = "bf16" if context.capability >= (8, 0) else "float32"  # the only one, which also stands for int8
+        self.formats = {"auto": half, "int8": half, "16-bit": half, "float32": "float32"}
 
     def __str__(self) -> str:
         return f"cuda ({self.context.name})"
@@ -39,19 +37,8 @@ class Gpu:
             "kernel cache": folder(self.context.capability),
         }
 
-    @property
-    def _certificate(self) -> Path:
-        context = self.context
-        return folder(context.capability) / f"passed_{zlib.crc32(context.name.encode()):08x}_{context.version}"
-
-    @property
-    def trusted(self) -> bool:
-        """Whether these kernels have passed the self-check on this kind of GPU, with this version of CUDA."""
-        return self.context.passed or store.fetch(self._certificate) is not None
-
-    def trust(self) -> None:
-        self.context.passed = True  # even if the cache cannot be written
-        store.keep(self._certificate, b"")
+    def map(self, work: Callable, batches: Sequence) -> Iterator:
+        return map(work, batches)
 
     def program(self, threads: int | None = None, training: bool = False) -> Program:
         return Program(self.context, training)
@@ -63,7 +50,6 @@ class Gpu:
         return Tensor(self.zeros(*shape, dtype=dtype), self.zeros(1, dtype=np.int32))
 
     def whole(self, array: Array) -> Tensor:
-        """A tensor whose rows are always all in use."""
         counts = self.context.constants
         if len(array) not in counts:
             self.write(count := self.zeros(1, dtype=np.int32), [len(array)])

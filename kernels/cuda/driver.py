@@ -52,7 +52,7 @@ BLAS: dict[str, list] = {
     "cublasGemmEx": [P, *[c_int] * 5, P, *_MATRIX, *_MATRIX, P, *_MATRIX, c_int, c_int],
 }
 # Other calls keep the GIL: they take microseconds, and getting it back from a busy thread takes milliseconds.
-_WAITS = "cuStreamSynchronize"
+_WAITS = "cuInit", "cuDevicePrimaryCtxRetain", "cuStreamSynchronize"
 
 CUDA_ERROR_OUT_OF_MEMORY = 2
 CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT = 16
@@ -101,7 +101,7 @@ class Library:
         self._library = load(name)
 
     def __getattr__(self, name: str) -> Callable[..., None]:
-        prototype = ctypes.CFUNCTYPE if name == _WAITS else ctypes.PYFUNCTYPE
+        prototype = ctypes.CFUNCTYPE if name in _WAITS else ctypes.PYFUNCTYPE
         entry = ctypes.cast(getattr(self._library, name), c_void_p).value or 0
         function = prototype(c_int, *(DRIVER | BLAS)[name])(entry)
 
@@ -121,14 +121,21 @@ class Library:
         return Seq2SeqError(f"{name} failed with {text.value.decode() if text.value else f'status {status}'}")
 
 
+def open_driver() -> Library:
+    """Loaded, but not started."""
+    try:
+        return Library("driver")
+    except OSError as error:
+        raise NoGpu("no NVIDIA GPU was found (its driver is not installed)") from error
+
+
 def start() -> Library:
     """The driver, if it has a GPU to offer."""
+    cuda = open_driver()
     try:
-        cuda = Library("driver")
         cuda.cuInit(0)
-    except (OSError, Seq2SeqError) as error:
-        detail = "its driver is not installed" if isinstance(error, OSError) else error
-        raise NoGpu(f"no NVIDIA GPU was found ({detail})") from error
+    except Seq2SeqError as error:
+        raise NoGpu(f"no NVIDIA GPU was found ({error})") from error
     return cuda
 
 

@@ -18,7 +18,7 @@ from seq2seq.kernels.arguments import Kernel, address, flatten
 from seq2seq.kernels.cuda import driver
 from seq2seq.kernels.cuda.context import Context
 from seq2seq.kernels.cuda.driver import answer
-from seq2seq.kernels.cuda.layout import ALIGNED, GRID, THREADS, padded, pieces
+from seq2seq.kernels.cuda.layout import ALIGNED, GRID, THREADS, ceil_div, padded
 from seq2seq.kernels.cuda.memory import Claim, GpuArray
 from seq2seq.kernels.cuda.ordering import Access, access_of, waits_of
 from seq2seq.kernels.tensors import Array, Tensor
@@ -38,7 +38,7 @@ class Launch(NamedTuple):
 
 def _bucket(count: Array, capacity: int) -> int:
     """The rows that cuBLAS takes: all, unless the host knows how many are in use."""
-    rows, size = getattr(count, "written", None), padded(pieces(capacity, BUCKETS), ALIGNED)
+    rows, size = getattr(count, "written", None), padded(ceil_div(capacity, BUCKETS), ALIGNED)
     return capacity if rows is None else min(capacity, padded(max(1, rows), size))
 
 

@@ -41,18 +41,18 @@ def from_bits(typing: Code, bits: Code) -> Code:
     return types.float32(types.uint32), lambda _, builder, __, values: builder.bitcast(values[0], F32)
 
 
-def _narrow(builder: ir.IRBuilder, x: Code, dtype: Code) -> Code:
+def _round(builder: ir.IRBuilder, x: Code, dtype: Code) -> Code:
     return x if dtype == types.float32 else _ptx(builder, I16, "cvt.rn.bf16.f32 $0, $1;", "=h,f", x)
 
 
 @intrinsic
-def narrowed(typing: Code, x: Code, like: Code) -> Code:
+def rounded(typing: Code, x: Code, like: Code) -> Code:
     """A float32 in an array's format."""
-    return like.dtype(types.float32, like), lambda _, builder, __, values: _narrow(builder, values[0], like.dtype)
+    return like.dtype(types.float32, like), lambda _, builder, __, values: _round(builder, values[0], like.dtype)
 
 
 @intrinsic
-def widened(typing: Code, x: Code) -> Code:
+def as_float32(typing: Code, x: Code) -> Code:
     def generate(context: Code, builder: ir.IRBuilder, signature: Code, values: Code) -> Code:
         return (
             values[0] if x == types.float32 else builder.bitcast(builder.shl(builder.zext(*values, I32), I32(16)), F32)
@@ -171,29 +171,29 @@ def give_up(typing: Code) -> Code:
     return types.void(), generate
 
 
-def _parts(context: Code, builder: ir.IRBuilder, kind: Code, values: Code, count: int) -> list[Code]:
+def _strided_places(context: Code, builder: ir.IRBuilder, kind: Code, values: Code, count: int) -> list[Code]:
     row, column, size = values[:3]
     return [_place(context, builder, kind, row, builder.add(column, builder.mul(size, I64(at)))) for at in range(count)]
 
 
 @intrinsic
-def load_parts(typing: Code, row: Code, column: Code, size: Code, count: Code) -> Code:
+def load_strided(typing: Code, row: Code, column: Code, size: Code, count: Code) -> Code:
     """A tuple of the same column in each of a row's `count` parts, which are `size` wide."""
     if not isinstance(count, types.IntegerLiteral):
         return None  # Numba then tries again with the constant
     result = types.Tuple([types.float32] * count.literal_value)
 
     def generate(context: Code, builder: ir.IRBuilder, signature: Code, values: Code) -> Code:
-        places = _parts(context, builder, row, values, len(result))
+        places = _strided_places(context, builder, row, values, len(result))
         return context.make_tuple(builder, result, [builder.load(each) for each in places])
 
     return result(row, types.int64, types.int64, count), generate
 
 
 @intrinsic
-def store_parts(typing: Code, row: Code, column: Code, size: Code, parts: Code) -> Code:
+def store_strided(typing: Code, row: Code, column: Code, size: Code, parts: Code) -> Code:
     def generate(context: Code, builder: ir.IRBuilder, signature: Code, values: Code) -> None:
-        for at, place in enumerate(_parts(context, builder, row, values, len(parts))):
-            builder.store(_narrow(builder, builder.extract_value(values[3], at), row.dtype), place)
+        for at, place in enumerate(_strided_places(context, builder, row, values, len(parts))):
+            builder.store(_round(builder, builder.extract_value(values[3], at), row.dtype), place)
 
     return types.void(row, types.int64, types.int64, parts), generate

@@ -9,7 +9,7 @@ from seq2seq.kernels.tensors import Array
 
 WARP = 32
 THREADS = 256  # in a block, unless a kernel says otherwise
-GRID = 1024  # the most blocks in a launch; each then takes every GRIDth piece of the work
+GRID = 1024  # the most blocks in a launch; each then takes every GRIDth row or tile
 ALIGNED = 8  # values: rows are a multiple of this apart, since wide loads need addresses that divide by 16
 IN_FLIGHT = 8  # loads that a thread starts before it needs the first, in a long sum
 STRIP = 8  # columns that one block sums over all rows: a sector of memory
@@ -25,12 +25,12 @@ DTYPES = {"float32": np.float32, "bf16": np.uint16}  # bf16 is held as the top h
 STEPS = {"float32": 4, "bf16": 32}  # inner values that a warp multiplies at a time
 
 
-def pieces(size: int, piece: int) -> int:
-    return (size + piece - 1) // piece
+def ceil_div(size: int, divisor: int) -> int:
+    return (size + divisor - 1) // divisor
 
 
 def padded(size: int, multiple: int) -> int:
-    return pieces(size, multiple) * multiple
+    return ceil_div(size, multiple) * multiple
 
 
 @dataclass(eq=False)

@@ -9,9 +9,10 @@ from numba import cuda
 from seq2seq.kernels.beams import NEVER
 from seq2seq.kernels.cells import ONE, ZERO, Reals
 from seq2seq.kernels.cuda.blocks import by_block, by_thread, exp, largest, total
-from seq2seq.kernels.cuda.intrinsics import inlined, narrowed, pasted
+from seq2seq.kernels.cuda.intrinsics import inlined, pasted, rounded
 from seq2seq.kernels.cuda.layout import THREADS
 from seq2seq.kernels.cuda.loops import every
+from seq2seq.kernels.formulas import symmetric_kl_gradient
 from seq2seq.kernels.tensors import Array
 
 LOWEST = np.finfo(np.float32).min  # unlike -inf, it can be subtracted from itself
@@ -57,7 +58,7 @@ def cross_entropy(
     bias: Array,
     labels: Array,
     smoothing: float,
-    agreement: float,
+    kl_weight: float,
     scale: Array,  # [1]: each token's share of the batch's loss
     losses: Array,  # [tokens]: the negative log-probability of the label
     d_logits: Array,  # in the format of the products, with zeros in the rows that are not in use
@@ -70,20 +71,21 @@ def cross_entropy(
             continue
         row, twin, label = logits[token], logits[token + half if token < half else token - half], labels[token]
         shift, twins_shift, mean_gap = normaliser(row, bias, ONE), ZERO, ZERO
-        if agreement:
+        if kl_weight:
             for j in by_thread(len(bias)):
                 mean_gap += exp(row[j] + bias[j] - shift) * (row[j] - twin[j])
             twins_shift, mean_gap = normaliser(twin, bias, ONE), total(mean_gap)
         for first in by_four(len(bias)):
             mine = four_logits(row, bias, first)
-            twins = four_logits(twin, bias, first) if agreement else mine
+            twins = four_logits(twin, bias, first) if kl_weight else mine
             for at in range(4):
                 j, p = first + at * THREADS, exp(mine[at] - shift)
                 gradient = p - floor - (ONE - smoothing if j == label else ZERO)
-                if agreement:
-                    gradient += agreement * (p - exp(twins[at] - twins_shift) + p * (mine[at] - twins[at] - mean_gap))
+                if kl_weight:
+                    q, gap = exp(twins[at] - twins_shift), mine[at] - twins[at]
+                    gradient += kl_weight * symmetric_kl_gradient(p, q, gap - mean_gap)
                 if j < len(bias):
-                    d_logits[token, j] = narrowed(gradient * share, d_logits)
+                    d_logits[token, j] = rounded(gradient * share, d_logits)
         if cuda.threadIdx.x == 0:
             losses[token] = shift - (row[label] + bias[label])
 

@@ -11,7 +11,16 @@ from seq2seq.kernels.cuda.blocks import by_block, by_thread, total
 from seq2seq.kernels.cuda.intrinsics import inlined, pasted
 from seq2seq.kernels.cuda.layout import GRID, THREADS
 from seq2seq.kernels.cuda.loops import every
-from seq2seq.kernels.formulas import ADAM_EPSILON, adam_moments, clipping, faded, nesterov
+from seq2seq.kernels.formulas import (
+    adam_moments,
+    adamw_step,
+    bias_correction,
+    clipping,
+    decayed_step,
+    moving_average,
+    nesterov,
+    over_root_mean_square,
+)
 from seq2seq.kernels.tensors import Array
 
 TINY = np.float32(1e-15)
@@ -54,12 +63,12 @@ def adamw(
     moments: Array,  # [2, parameters]: running means of the gradient and of its square
 ) -> None:
     clip, rate, step = clipping(_norm(partial), limit), schedule[0], schedule[1]
-    stride, correction = rate / (ONE - beta1**step), ONE / (ONE - beta2**step)
+    stride, correction = rate / bias_correction(beta1, step), ONE / bias_correction(beta2, step)
     for j in _by_grid(len(weights)):
         if clip:
             mean, square = adam_moments(moments[0, j], moments[1, j], gradient[j] * clip, beta1, beta2)
-            change = stride * mean / (math.sqrt(square * correction) + ADAM_EPSILON)
-            weights[j], moments[0, j], moments[1, j] = weights[j] * (ONE - rate * decay) - change, mean, square
+            weights[j] = adamw_step(weights[j], mean, square, stride, correction, rate, decay)
+            moments[0, j], moments[1, j] = mean, square
         gradient[j] = ZERO
 
 
@@ -94,15 +103,16 @@ def row_step(
     gradient: Array,  # only to be cleared
     squares: Array,  # [rows]: the running mean of each row's mean square
 ) -> None:
-    rate, correction = schedule[0], ONE / (ONE - beta ** schedule[1])
+    rate, correction = schedule[0], ONE / bias_correction(beta, schedule[1])
     for row in by_block(len(weights)):
         before, summed = squares[row], ZERO  # read before the threads meet, since one then writes it
         for j in by_thread(weights.shape[1]):
             summed += update[row, j] * update[row, j]
-        square = faded(before, total(summed) / np.float32(weights.shape[1]), beta)
-        stride = rate * size / (math.sqrt(square * correction) + ADAM_EPSILON)
+        square = moving_average(before, total(summed) / np.float32(weights.shape[1]), beta)
+        stride = over_root_mean_square(rate * size, square, correction)
         for j in by_thread(weights.shape[1]):
-            weights[row, j], gradient[row, j] = weights[row, j] * (ONE - rate * decay) - stride * update[row, j], ZERO
+            weights[row, j] = decayed_step(weights[row, j], stride * update[row, j], rate, decay)
+            gradient[row, j] = ZERO
         if cuda.threadIdx.x == 0:
             squares[row] = square
 

@@ -11,8 +11,8 @@ from numba import cuda
 
 from seq2seq.kernels.cells import ZERO, Real, Reals
 from seq2seq.kernels.cuda.blocks import WARPS, by_block, by_thread
-from seq2seq.kernels.cuda.intrinsics import inlined, narrowed
-from seq2seq.kernels.cuda.layout import SQUARE, STEPS, TILE, TILE_THREADS, WARP, pieces
+from seq2seq.kernels.cuda.intrinsics import inlined, rounded
+from seq2seq.kernels.cuda.layout import SQUARE, STEPS, TILE, TILE_THREADS, WARP, ceil_div
 from seq2seq.kernels.cuda.loops import every
 from seq2seq.kernels.cuda.tiles import TILES, corner
 from seq2seq.kernels.tensors import Array
@@ -21,26 +21,26 @@ _SQUARE = SQUARE, SQUARE + 1  # the extra column spreads each column over the ba
 
 
 @inlined
-def narrow(x: Array, out: Array) -> None:
+def cast(x: Array, out: Array) -> None:
     """out = x in out's format, and zeros in its other rows and columns."""
     for row in by_block(len(out)):
         for j in by_thread(out.shape[1]):
-            out[row, j] = narrowed(x[row, j] if row < len(x) and j < x.shape[1] else ZERO, out)
+            out[row, j] = rounded(x[row, j] if row < len(x) and j < x.shape[1] else ZERO, out)
 
 
 @inlined
-def narrow_transposed(x: Array, out: Array) -> None:
+def cast_transposed(x: Array, out: Array) -> None:
     """Likewise for x.T, by way of shared memory, so that both reads and writes run along rows."""
     square = cuda.shared.array(_SQUARE, np.float32)
-    warp, lane, across = cuda.threadIdx.x // WARP, cuda.threadIdx.x % WARP, pieces(out.shape[1], SQUARE)
-    for at in by_block(pieces(len(out), SQUARE) * across):
+    warp, lane, across = cuda.threadIdx.x // WARP, cuda.threadIdx.x % WARP, ceil_div(out.shape[1], SQUARE)
+    for at in by_block(ceil_div(len(out), SQUARE) * across):
         top, first = at // across * SQUARE, at % across * SQUARE
         for i in every(warp, SQUARE, WARPS):
             square[i, lane] = x[first + i, top + lane] if first + i < len(x) and top + lane < x.shape[1] else ZERO
         cuda.syncthreads()
         for i in every(warp, SQUARE, WARPS):
             if top + i < len(out) and first + lane < out.shape[1]:
-                out[top + i, first + lane] = narrowed(square[lane, i], out)
+                out[top + i, first + lane] = rounded(square[lane, i], out)
         cuda.syncthreads()
 
 
@@ -92,8 +92,8 @@ def product(weight_format: str) -> Callable:
     @inlined
     def kernel(x: Array, weight: Array, bias: Array, addend: Array, out: Array) -> None:
         """out = x @ weight.T + bias + addend. Each of a block's four warps takes two bands."""
-        warp, across, (g, two_q) = cuda.threadIdx.x // WARP, pieces(len(weight), TILE), corner()
-        for at in by_block(pieces(len(x), TILE) * across):
+        warp, across, (g, two_q) = cuda.threadIdx.x // WARP, ceil_div(len(weight), TILE), corner()
+        for at in by_block(ceil_div(len(x), TILE) * across):
             top, first = at // across * TILE + warp // 2 * 32, at % across * TILE + warp % 2 * 32
             if top >= len(x) or first >= len(weight):
                 continue

@@ -1,4 +1,4 @@
-"""The GPU's operations. They mean what the CPU's do, but may overwrite an output's rows that are not in use."""
+"""The GPU's launches for each operation. `kernels/operations.py` says what the operations mean."""
 
 from dataclasses import dataclass, replace
 from itertools import pairwise
@@ -25,8 +25,8 @@ from seq2seq.kernels.cuda.layout import (
     UNITS,
     Packed,
     Teams,
+    ceil_div,
     padded,
-    pieces,
 )
 from seq2seq.kernels.tensors import Array, Beams, Rules, Sequences, Tensor, Trace
 
@@ -66,19 +66,19 @@ class Program(Graph):
         self.launch(f"rows.{name}", inputs, outputs, rows)
         self._fusable = _Rowwise(name, kept, outputs, at, until=at + 1)
 
-    def _narrowed(self, x: Tensor, weight_format: str) -> Array:
+    def _cast(self, x: Tensor, weight_format: str) -> Array:
         """A copy in the format of a product, with zeros in the rows that are not in use and in the padding."""
         out = self.empty(len(x.data), padded(x.width, ALIGNED), dtype=DTYPES[weight_format])
-        self.launch("products.narrow", (x,), (out,), len(out))
+        self.launch("products.cast", (x,), (out,), len(out))
         return out[:, : x.width]
 
     def pack(self, weight: Array, bias: Array | None, out: Packed) -> None:
         out.bias = bias
-        self.launch("products.narrow", (weight,), (out.values,), len(out.values))
+        self.launch("products.cast", (weight,), (out.values,), len(out.values))
 
     def pack_transposed(self, weight: Array | Tensor, out: Packed) -> None:
-        squares = pieces(out.values.shape[0], SQUARE) * pieces(out.values.shape[1], SQUARE)
-        self.launch("products.narrow_transposed", (weight,), (out.values,), squares)
+        squares = ceil_div(out.values.shape[0], SQUARE) * ceil_div(out.values.shape[1], SQUARE)
+        self.launch("products.cast_transposed", (weight,), (out.values,), squares)
 
     def product(self, x: Tensor, weight: Packed, addend: Tensor | None, out: Tensor) -> None:
         values, added = weight.values, (NO_VALUES if weight.bias is None else weight.bias, addend or NO_ROWS)
@@ -86,20 +86,20 @@ class Program(Graph):
             if weight.bias is not None or addend not in (None, out):
                 self.launch("products.start_sums", added, (out,), len(out.data))
             adds = weight.bias is not None or addend is not None
-            return self.multiply(self._narrowed(x, weight.format), values[:, : x.width], out.data, x, "a @ b.T", adds)
-        if x.width != values.shape[1] or (address(x.data) | x.data.strides[0]) % 16:  # it reads whole, aligned pieces
+            return self.multiply(self._cast(x, weight.format), values[:, : x.width], out.data, x, "a @ b.T", adds)
+        if x.width != values.shape[1] or (address(x.data) | x.data.strides[0]) % 16:  # it reads whole, aligned vectors
             given, x = x, Tensor(self.empty(len(x.data), values.shape[1]), x.count)
-            self.launch("products.narrow", (given,), (x,), len(x.data))
-        tiles = pieces(len(x.data), TILE) * pieces(out.width, TILE)
+            self.launch("products.cast", (given,), (x,), len(x.data))
+        tiles = ceil_div(len(x.data), TILE) * ceil_div(out.width, TILE)
         self.launch(f"products.product:{weight.format}", (x, values, *added), (out,), tiles, TILE_THREADS)
 
     def weight_gradient(self, dy: Tensor, x: Tensor, like: Packed, d_weight: Array, d_bias: Array | None) -> None:
-        self.multiply(self._narrowed(dy, like.format), self._narrowed(x, like.format), d_weight, x, "a.T @ b", True)
+        self.multiply(self._cast(dy, like.format), self._cast(x, like.format), d_weight, x, "a.T @ b", True)
         if d_bias is not None:
             self.sum_rows(dy, d_bias)
 
     def sum_rows(self, x: Tensor | Array, out: Array) -> None:
-        self.launch("rows.sum_rows", (x,), (out,), pieces(len(out), STRIP))
+        self.launch("rows.sum_rows", (x,), (out,), ceil_div(len(out), STRIP))
 
     def gather(self, table: Array | None, ids: Array, scale: float, out: Tensor) -> None:
         self.launch("rows.gather", (NO_ROWS if table is None else table, ids, float(scale)), (out,), len(out.data))
@@ -128,11 +128,11 @@ class Program(Graph):
     def _recur(
         self, way: str, cell: str, hidden: int, weight: Packed, spans: Tensor, inputs: tuple, outputs: tuple
     ) -> None:
-        gates, members, processors = CELLS[cell].gates, pieces(hidden, UNITS), self.context.multiprocessors
+        gates, members, processors = CELLS[cell].gates, ceil_div(hidden, UNITS), self.context.multiprocessors
         inner, dtype = padded(hidden, AHEAD * STEPS[weight.format]), np.dtype(DTYPES[weight.format])
         # A wide layer leaves room for few teams, so each takes more sequences; or fewer, if one team would not fit.
         group = 8 if members > processors else 16 if members <= 16 else 32
-        count = min(pieces(len(spans.data), group), MOST_TEAMS)
+        count = min(ceil_div(len(spans.data), group), MOST_TEAMS)
         # The margin puts neighbouring rows in different banks of shared memory.
         shares = self.empty(members * gates * UNITS, inner + 64 // dtype.itemsize, dtype=dtype)
         board = self.zeros(count * 2 * group, inner * (gates if way == "backward" else 1), dtype=dtype)
@@ -180,7 +180,7 @@ class Program(Graph):
         du, by_token = None if CELLS[cell].adds_products else self.like(dx, dx.width), self.like(dx, len(own))
         inputs, outputs = (d_out, d_final, trace, own, spans, reverse), (dx, du, by_token, d_initial)
         self._recur("backward", cell, trace.before.width // 2, transposed, spans, inputs, outputs)
-        self.weight_gradient(du or dx, trace.before.part(0, 2), transposed, d_weight, None)
+        self.weight_gradient(du or dx, trace.before.columns(0, 2), transposed, d_weight, None)
         if len(own):
             self.sum_rows(by_token, d_own)
 
@@ -222,7 +222,7 @@ class Program(Graph):
         weight: Array,
         labels: Tensor,
         smoothing: float,
-        agreement: float,
+        kl_weight: float,
         grain: float,
         key: Array,
         scale: Array,
@@ -235,24 +235,24 @@ class Program(Graph):
 
         cuBLAS is at its best only on aligned sizes, so the table and d_logits are multiplied with their padding.
         """
-        (vocabulary, width), narrow_x = weight.shape, self._narrowed(x, packed.format)
+        (vocabulary, width), x_cast = weight.shape, self._cast(x, packed.format)
         table, padded_logits = packed.values[:, :width], self.empty(len(x.data), len(packed.values))
         logits = Tensor(padded_logits[:, :vocabulary], x.count)
         d_logits = self.zeros(len(x.data), len(table), dtype=table.dtype)  # nothing writes its padding
-        self.multiply(narrow_x, table, padded_logits, x, "a @ b.T", False)
-        inputs = logits, packed.bias, labels, float(smoothing), float(agreement), scale
+        self.multiply(x_cast, table, padded_logits, x, "a @ b.T", False)
+        inputs = logits, packed.bias, labels, float(smoothing), float(kl_weight), scale
         self.launch("loss.cross_entropy", inputs, (losses, d_logits), len(d_logits))
         self.multiply(d_logits, table, dx.data, x, "a @ b", False)
         # d_weight has no padding, and the embeddings' other rows may follow it. So its last few rows go separately.
         for first, last in pairwise(sorted({0, vocabulary - vocabulary % ALIGNED, vocabulary})):
-            self.multiply(d_logits[:, first:last], narrow_x, d_weight[first:last], x, "a.T @ b", True)
+            self.multiply(d_logits[:, first:last], x_cast, d_weight[first:last], x, "a.T @ b", True)
         self.sum_rows(Tensor(d_logits, x.count), d_bias)
 
     def log_probabilities(self, logits: Tensor, scale: float, labels: Tensor, out: Tensor) -> None:
         self.launch("loss.log_probabilities", (logits, float(scale), labels), (out,), len(logits.data))
 
     def sum_squares(self, gradient: Array) -> Array:
-        partial = self.empty(min(GRID, pieces(len(gradient), THREADS)))
+        partial = self.empty(min(GRID, ceil_div(len(gradient), THREADS)))
         self.launch("optimisers.sum_squares", (gradient,), (partial,), len(partial))
         return partial
 
@@ -268,15 +268,15 @@ class Program(Graph):
         decay: float,
     ) -> None:
         inputs = squares, float(limit), schedule, *betas, float(decay)
-        self.launch("optimisers.adamw", inputs, (weights, gradient, moments), pieces(len(weights), THREADS))
+        self.launch("optimisers.adamw", inputs, (weights, gradient, moments), ceil_div(len(weights), THREADS))
 
     def sgd(self, weights: Array, gradient: Array, squares: Array, limit: float, schedule: Array) -> None:
         inputs = squares, float(limit), schedule
-        self.launch("optimisers.sgd", inputs, (weights, gradient), pieces(len(weights), THREADS))
+        self.launch("optimisers.sgd", inputs, (weights, gradient), ceil_div(len(weights), THREADS))
 
     def momentum(self, gradient: Array, mean: Array, squares: Array, limit: float, beta: float) -> None:
         inputs = squares, float(limit), float(beta)
-        self.launch("optimisers.momentum", inputs, (gradient, mean), pieces(len(gradient), THREADS))
+        self.launch("optimisers.momentum", inputs, (gradient, mean), ceil_div(len(gradient), THREADS))
 
     def row_step(
         self,
@@ -300,4 +300,4 @@ class Program(Graph):
         step, sentences = step_for(beams, self.empty), len(beams.found)
         self.launch("beams.propose", (beams, rules, unwritable), (logits, step), len(logits.data))
         self.launch("beams.grow", (rules,), (beams, step), sentences)
-        self.launch("beams.close_ranks", (rules, step), (beams, beams.last.count), sentences)
+        self.launch("beams.compact", (rules, step), (beams, beams.last.count), sentences)

@@ -18,11 +18,11 @@ from seq2seq.kernels.cuda.intrinsics import (
     copy_16_bytes,
     give_up,
     inlined,
-    load_parts,
-    narrowed,
+    load_strided,
     pasted,
     relocated,
-    store_parts,
+    rounded,
+    store_strided,
 )
 from seq2seq.kernels.cuda.layout import AHEAD, MOST_GATES, PRODUCTS, STEPS, UNITS, WARP, Teams
 from seq2seq.kernels.cuda.loops import every
@@ -39,7 +39,7 @@ def deal(weight: Array, hidden: int, gates: int, transposed: int, shares: Array,
         gate, unit = row // UNITS % gates, row // (UNITS * gates) * UNITS + row % UNITS
         origin, first = (unit, gate * hidden) if transposed else (gate * hidden + unit, 0)
         for j in by_thread(shares.shape[1]):
-            shares[row, j] = weight[origin, first + j] if unit < hidden and j < hidden else narrowed(ZERO, shares)
+            shares[row, j] = weight[origin, first + j] if unit < hidden and j < hidden else rounded(ZERO, shares)
     for team in by_thread(len(counters)):
         counters[team, 0] = 0
 
@@ -68,7 +68,7 @@ def _longest(spans: Array, first: int, group: int) -> int:
 @inlined
 def _state(states: Array, sequence: int, unit: int, hidden: int) -> Reals:
     """Zeros if there are no states."""
-    return load_parts(states[sequence], unit, hidden, 2) if sequence < len(states) else (ZERO, ZERO)
+    return load_strided(states[sequence], unit, hidden, 2) if sequence < len(states) else (ZERO, ZERO)
 
 
 @inlined
@@ -109,7 +109,7 @@ def _teamwork(gates: int, weight_format: str, group: int) -> tuple[Callable, Cal
         (team, slot, unit), inner = place, teams.board.shape[1] // len(values)
         # Meetings take turns with two boards: a quick member may post again while a slow one is still reading.
         first = (2 * team + meeting % 2) * group
-        store_parts(teams.board[first + slot], unit, inner, values)
+        store_strided(teams.board[first + slot], unit, inner, values)
         _meet(teams.counters[team], meeting * teams.members)
         gate, top = cuda.threadIdx.x // WARP % MOST_GATES, cuda.threadIdx.x // (WARP * MOST_GATES) * 8
         if gate < gates:
@@ -126,7 +126,7 @@ def _teamwork(gates: int, weight_format: str, group: int) -> tuple[Callable, Cal
             for at in range(4):
                 products[top + two_q + at % 2, gate * UNITS + g + at // 2 * 8] = even[at] + odd[at]
         cuda.syncthreads()
-        return load_parts(products[slot], unit % UNITS, UNITS, gates)
+        return load_strided(products[slot], unit % UNITS, UNITS, gates)
 
     return own_weights, multiply
 
@@ -159,14 +159,14 @@ def forward(cell_name: str, weight_format: str, sequences: str) -> Callable:
         exists, unit = unit < hidden, min(unit, hidden - 1)  # threads without work read valid places, and write none
         if team * group >= len(spans):
             return
-        weights, own_values = own_weights(teams), load_parts(own, unit, hidden, owned)
+        weights, own_values = own_weights(teams), load_strided(own, unit, hidden, owned)
         for first in every(team * group, len(spans), cuda.gridDim.x // teams.members * group):
             top, bottom = _span(spans, first + slot)
             h, c = _state(initial, first + slot, unit, hidden) if exists else (ZERO, ZERO)
             for step in every(0, _longest(spans, first, group), 1):
                 running = exists and step < bottom - top
                 token = (bottom - 1 - step if reverse else top + step) if running else 0
-                from_x, from_h = load_parts(x[token], unit, hidden, gates), nothing  # it arrives during the meeting
+                from_x, from_h = load_strided(x[token], unit, hidden, gates), nothing  # it arrives during the meeting
                 if step > 0 or len(initial):
                     meetings += 1
                     from_h = multiply((h,), weights, teams, place, meetings)
@@ -175,10 +175,10 @@ def forward(cell_name: str, weight_format: str, sequences: str) -> Callable:
                     h, c, kept = equations(from_x, from_h, h, c, own_values)
                     out[token, unit] = h
                     if len(trace.kept):
-                        store_parts(trace.before[token], unit, hidden, before)
-                        store_parts(trace.kept[token], unit, hidden, kept)
+                        store_strided(trace.before[token], unit, hidden, before)
+                        store_strided(trace.kept[token], unit, hidden, kept)
             if exists and first + slot < len(final):
-                store_parts(final[first + slot], unit, hidden, (h, c))
+                store_strided(final[first + slot], unit, hidden, (h, c))
 
     return _bounded(kernel, group)
 
@@ -207,7 +207,7 @@ def backward(cell_name: str, weight_format: str, sequences: str) -> Callable:
         exists, unit = unit < hidden, min(unit, hidden - 1)
         if team * group >= len(spans):
             return
-        weights, own_values = own_weights(teams), load_parts(own, unit, hidden, owned)
+        weights, own_values = own_weights(teams), load_strided(own, unit, hidden, owned)
         for first in every(team * group, len(spans), cuda.gridDim.x // teams.members * group):
             (top, bottom), last, to_u = _span(spans, first + slot), _longest(spans, first, group) - 1, nothing
             dh, dc = _state(d_final, first + slot, unit, hidden)
@@ -215,8 +215,8 @@ def backward(cell_name: str, weight_format: str, sequences: str) -> Callable:
             for step in range(last, -2 if len(d_initial) else -1, -1):
                 running = exists and 0 <= step < bottom - top
                 token = (bottom - 1 - step if reverse else top + step) if running else 0
-                h, c = load_parts(trace.before[token], unit, hidden, 2)
-                kept = load_parts(trace.kept[token], unit, hidden, keeps)
+                h, c = load_strided(trace.before[token], unit, hidden, 2)
+                kept = load_strided(trace.kept[token], unit, hidden, keeps)
                 from_out = d_out[token, unit] if len(d_out) else ZERO
                 if step < last:
                     meetings += 1
@@ -224,11 +224,11 @@ def backward(cell_name: str, weight_format: str, sequences: str) -> Callable:
                         dh += through_gate
                 if running:
                     to_x, to_u, dh, dc, to_own = equations(kept, h, c, own_values, dh + from_out, dc)
-                    store_parts(dx[token], unit, hidden, to_x)
-                    store_parts(d_own[token], unit, hidden, to_own)
+                    store_strided(dx[token], unit, hidden, to_x)
+                    store_strided(d_own[token], unit, hidden, to_own)
                     if len(du):
-                        store_parts(du[token], unit, hidden, to_u)
+                        store_strided(du[token], unit, hidden, to_u)
             if exists and first + slot < len(d_initial):
-                store_parts(d_initial[first + slot], unit, hidden, (dh, dc))
+                store_strided(d_initial[first + slot], unit, hidden, (dh, dc))
 
     return _bounded(kernel, group)

@@ -8,8 +8,8 @@ from numba import cuda
 
 from seq2seq.kernels.cells import ONE, ZERO, Reals
 from seq2seq.kernels.cuda.blocks import EVERY_LANE, WARPS, by_block, by_thread, largest, total
-from seq2seq.kernels.cuda.intrinsics import from_bits, inlined, widened
-from seq2seq.kernels.cuda.layout import IN_FLIGHT, STRIP, THREADS, WARP, pieces
+from seq2seq.kernels.cuda.intrinsics import as_float32, from_bits, inlined
+from seq2seq.kernels.cuda.layout import IN_FLIGHT, STRIP, THREADS, WARP, ceil_div
 from seq2seq.kernels.cuda.loops import every
 from seq2seq.kernels.formulas import NORM_EPSILON, random_bits, row_seed
 from seq2seq.kernels.tensors import Array
@@ -65,11 +65,11 @@ def sum_rows(x: Array, out: Array) -> None:
     """out += the sum of x's rows. A block takes a strip of columns, and each band of its threads some of the rows."""
     by_band = cuda.shared.array((BANDS, STRIP), np.float32)
     band, place = cuda.threadIdx.x // STRIP, cuda.threadIdx.x % STRIP
-    for strip in by_block(pieces(len(out), STRIP)):
+    for strip in by_block(ceil_div(len(out), STRIP)):
         j, summed = strip * STRIP + place, ZERO
         for first in every(band, len(x) if j < len(out) else 0, IN_FLIGHT * BANDS):
             for ahead in range(0, IN_FLIGHT * BANDS, BANDS):
-                value = widened(x[min(first + ahead, len(x) - 1), j])
+                value = as_float32(x[min(first + ahead, len(x) - 1), j])
                 summed += value if first + ahead < len(x) else ZERO
         by_band[band, place] = summed
         cuda.syncthreads()

@@ -114,4 +114,4 @@ class Engine:
 
     def _rounded_up(self, tokens: int) -> int:
         """Room comes in a few sizes, so that one recorded program serves many batches."""
-        return max(self.device.batching.room, 1 << (tokens - 1).bit_length())
+        return max(self.device.batching.least_capacity, 1 << (tokens - 1).bit_length())

@@ -103,7 +103,7 @@ class BeamSearch:
         for each in beams.live.scores, beams.live.lengths, beams.found:
             write(each, np.zeros(count))
         write(
-            beams.live.owed,
+            beams.live.pending,
             [sum(1 << (id - STAND_INS.start) for id in set(STAND_INS).intersection(ids)) for ids in sources],
         )
         write(

@@ -1,5 +1,10 @@
-"""Whether a device can be trusted: it must train, score and translate a small model as the CPU does."""
+"""Whether a GPU can be trusted: it must train, score and translate as the CPU does.
 
+`hardware.py` runs this as a program, which takes the GPU's number and prints the verdict.
+"""
+
+import sys
+from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any
 
@@ -10,7 +15,8 @@ from seq2seq.corpora.ragged import Ragged
 from seq2seq.decoding.scorers import PairScorer, StepScorer
 from seq2seq.decoding.search import BeamSearch, SearchSettings
 from seq2seq.errors import Seq2SeqError
-from seq2seq.kernels.devices import Device
+from seq2seq.hardware import PASSED
+from seq2seq.kernels.devices import Device, open_device
 from seq2seq.model.parameters import Parameters
 from seq2seq.text.tokenizer import STAND_INS, START, UNKNOWN
 from seq2seq.training.learner import Learner
@@ -25,6 +31,7 @@ EXACT = 1e-9  # a grain at which the CPU does not sample its gradient
 RECIPE = Recipe(
     dropout=0.1, word_dropout=0.1, batch_tokens=SENTENCES * LONGEST, optimiser="adamw", grain=EXACT, weight_decay=0.1
 )
+FULL_SHAPE, FULL_SENTENCES, FULL_LONGEST = Architecture(8000, 8000), 128, 36  # a real step's, which fills the GPU
 RATE = 0.004
 TOLERANCE = 0.05  # of a result's length: bf16 costs under a fifth of that
 
@@ -82,3 +89,40 @@ def compare(device: Device, cpu: Device) -> None:
     for translation, given, best in zip(translations, forced, translate(ours), strict=True):
         _require("a translation's score", translation.token_scores, given.token_scores)
         _require("the best translation", translation.score, best.score)
+
+
+def compare_at_full_size(device: Device, cpu: Device) -> None:
+    """A race between blocks shows only when there are many. So take a real step's gradient, and take it twice."""
+    random = np.random.Generator(np.random.PCG64(0))
+    lengths = random.integers(1, FULL_LONGEST, (2, FULL_SENTENCES))
+    size = FULL_SHAPE.target_vocab_size
+    batch = [Ragged.of([random.integers(STAND_INS.stop, size, each).tolist() for each in side]) for side in lengths]
+    recipe = replace(RECIPE, batch_tokens=int(lengths.sum()))
+
+    def gradients(device: Device, precision: str, times: int) -> Iterator[np.ndarray]:
+        learner = Learner(FULL_SHAPE, replace(recipe, precision=precision), device, FULL_LONGEST)
+        learner.parameters.initialise(device, RECIPE.seed)
+        learner.pack()
+        for _ in range(times):
+            learner.accumulate(batch[0], batch[1], 0)
+            yield (gradient := device.read(learner.parameters.gradients).copy())
+            device.write(learner.parameters.gradients, np.zeros_like(gradient))
+
+    first, second = gradients(device, "16-bit", 2)
+    _require("a full-size gradient", first, next(gradients(cpu, "float32", 1)))
+    if not np.array_equal(first, second):
+        raise Seq2SeqError("the GPU failed its self-check: the same step gave two different gradients")
+
+
+def verdict(number: int) -> str:
+    try:
+        gpu, cpu = open_device("cuda", None, number), open_device("cpu")
+        compare(gpu, cpu)
+        compare_at_full_size(gpu, cpu)
+    except Exception as error:
+        return str(error) if isinstance(error, Seq2SeqError) else f"the GPU failed with {error!r}"
+    return PASSED
+
+
+if __name__ == "__main__":
+    print(" ".join(verdict(int(sys.argv[1])).split()))

@@ -22,7 +22,7 @@ CHOSEN = {
         "what_is_absent_counts_as_zeros[d_out-gru]",
         "what_is_absent_counts_as_zeros[initial-peephole]",
         "forward_and_backward[False-7-rnn]",
-        "the_format_that_training_uses[37]",
+        "the_formats_that_training_uses[37-auto]",
     ],
     "kernels/test_rows.py": ["look_ups_and_their_gradient[244]", "layer_norm[7-244]"],
     "training/test_shampoo.py": ["a_matrix_without_a_gradient_only_decays"],

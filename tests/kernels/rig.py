@@ -19,6 +19,8 @@ FORMATS = sorted({"float32", DEVICE.formats["16-bit"]}) if ON_GPU else ["float32
 CELL_NAMES = list(CELLS)
 if "SEQ2SEQ_ISA" in os.environ:  # compiling is slow, so a forced instruction set tries its own formats and one cell
     FORMATS, CELL_NAMES = [DEVICE.formats["16-bit"], "int8"], ["lstm"]
+TRAINING_PRECISIONS = ["auto", "16-bit"]  # with dropout, the default, and without
+TOLERANCES = {"float32": 2e-5, "int16": 2e-3, "bf16": 3e-2, "int8": 5e-2}
 WIDTHS = [1, 7, 37, 244]
 
 POISON = 0xFF  # in every byte: a NaN, or the integer -1

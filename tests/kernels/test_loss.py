@@ -3,7 +3,17 @@ import pytest
 
 from seq2seq.training.recipe import Recipe
 from tests import reference
-from tests.kernels.rig import DEVICE, ON_GPU, Rig, assert_close, live, normal, on_one_thread_and_two
+from tests.kernels.rig import (
+    DEVICE,
+    ON_GPU,
+    TOLERANCES,
+    TRAINING_PRECISIONS,
+    Rig,
+    assert_close,
+    live,
+    normal,
+    on_one_thread_and_two,
+)
 
 pytestmark = pytest.mark.usefixtures("model_kernels")
 GRAIN = Recipe().grain
@@ -11,11 +21,11 @@ EXACT = 1e-9  # a grain below every gradient that matters
 SHARE = 0.25
 
 
-def cross_entropy(rig, x, weight, bias, labels, smoothing, grain, key=1, weight_format="float32", agreement=0):
+def cross_entropy(rig, x, weight, bias, labels, smoothing, grain, key=1, weight_format="float32", kl_weight=0):
     losses, dx = rig.out(len(x)), rig.out(*x.shape)
     d_weight, d_bias = (rig.array(np.zeros_like(each), written=True) for each in (weight, bias))
     inputs = rig.tensor(x), rig.packed(weight, weight_format, bias), rig.array(weight), rig.tensor(labels)
-    settings = smoothing, agreement, grain, rig.array([key]), rig.array([SHARE])
+    settings = smoothing, kl_weight, grain, rig.array([key]), rig.array([SHARE])
     rig.program.cross_entropy(*inputs, *settings, losses, dx, d_weight, d_bias)
     rig.run()
     return live(losses), {"x": live(dx), "weight": d_weight, "bias": d_bias}
@@ -43,8 +53,10 @@ def test_loss_and_gradient_are_exact_at_a_tiny_grain(shape, smoothing):
     check(*shape, smoothing, "float32", 2e-5)
 
 
-def test_the_format_that_training_uses():
-    check(53, 37, 244, 0.1, DEVICE.formats["16-bit"], 3e-2 if DEVICE.formats["16-bit"] == "bf16" else 2e-3)
+@pytest.mark.parametrize("precision", TRAINING_PRECISIONS)
+def test_the_formats_that_training_uses(precision):
+    weight_format = DEVICE.formats[precision]
+    check(53, 37, 244, 0.1, weight_format, TOLERANCES[weight_format])
 
 
 @pytest.mark.parametrize("spread", [0, 1, 4, 30])
@@ -62,10 +74,10 @@ def test_the_sampled_gradient_is_unbiased(spread):
     assert_close(gradients["x"].mean(0, float) / SHARE, mean @ weight, 1e-3)  # both products use the same sample
 
 
-def r_drop_loss(logits, labels, agreement):
+def r_drop_loss(logits, labels, kl_weight):
     first, second = np.split(reference.log_softmax(logits), 2)
     divergences = ((np.exp(first) - np.exp(second)) * (first - second)).sum()
-    return reference.smoothed_loss(logits, labels, 0.1).sum() + agreement * divergences
+    return reference.smoothed_loss(logits, labels, 0.1).sum() + kl_weight * divergences
 
 
 @pytest.mark.parametrize("shape", [(1, 1, 7), (5, 7, 37), (103, 37, 244)])
@@ -73,7 +85,7 @@ def test_two_copies_of_a_batch_are_drawn_together(shape):
     tokens, width, size = shape
     x, weight, bias = normal(2 * tokens, width), normal(size, width, seed=1) * 2 / width**0.5, normal(size)
     labels = np.tile(np.random.default_rng(0).integers(0, size, tokens), 2)
-    losses, gradients = on_one_thread_and_two(cross_entropy, x, weight, bias, labels, 0.1, EXACT, agreement=1.5)
+    losses, gradients = on_one_thread_and_two(cross_entropy, x, weight, bias, labels, 0.1, EXACT, kl_weight=1.5)
     assert_close(losses, reference.smoothed_loss(x.astype(float) @ weight.T + bias, labels, 0))
     reference.assert_gradients(
         lambda x, weight, bias: SHARE * r_drop_loss(x @ weight.T + bias, labels, 1.5),
@@ -88,7 +100,7 @@ def test_sampling_stays_unbiased_when_the_copies_disagree():
     tokens, size = 2000, 3001
     x, labels = np.repeat(np.eye(2), tokens, 0), np.zeros(2 * tokens, int)
     arguments = x, normal(size, 2), np.zeros(size), labels, 0.1
-    sampled, exact = (cross_entropy(Rig(), *arguments, grain, agreement=5)[1]["weight"] for grain in (GRAIN, EXACT))
+    sampled, exact = (cross_entropy(Rig(), *arguments, grain, kl_weight=5)[1]["weight"] for grain in (GRAIN, EXACT))
     assert np.abs(exact).sum() / SHARE / tokens > 10
     assert np.linalg.norm(sampled - exact) < 0.1 * np.linalg.norm(exact)
     assert np.vdot(sampled, exact) == pytest.approx(np.vdot(exact, exact), 0.01)

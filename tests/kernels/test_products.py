@@ -140,7 +140,7 @@ def test_a_row_does_not_depend_on_its_batch(weight_format):
 
 @pytest.mark.parametrize("weight_format", FORMATS)
 @pytest.mark.parametrize("bad", [np.nan, np.inf])
-def test_narrowing_does_not_hide_a_diverged_value(weight_format, bad):
+def test_quantising_does_not_hide_a_diverged_value(weight_format, bad):
     x, weight = normal(3, 37), normal(7, 37)
     x[1, 20] = bad
     assert not np.isfinite(product(Rig(), weight_format, x, weight)[1]).any()

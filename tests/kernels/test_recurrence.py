@@ -8,6 +8,8 @@ from tests import reference
 from tests.kernels.rig import (
     CELL_NAMES,
     DEVICE,
+    TOLERANCES,
+    TRAINING_PRECISIONS,
     Rig,
     assert_close,
     live,
@@ -96,9 +98,11 @@ def test_what_is_absent_counts_as_zeros(cell, without):
     check(cell, 37, True, "float32", 2e-5, [without])
 
 
+@pytest.mark.parametrize("precision", TRAINING_PRECISIONS)
 @pytest.mark.parametrize("hidden", [37, 244])
-def test_the_format_that_training_uses(hidden):
-    check("lstm", hidden, False, DEVICE.formats["16-bit"], 2e-2 if DEVICE.formats["16-bit"] == "bf16" else 2e-3)
+def test_the_formats_that_training_uses(hidden, precision):
+    weight_format = DEVICE.formats[precision]
+    check("lstm", hidden, False, weight_format, TOLERANCES[weight_format])
 
 
 @pytest.mark.parametrize("cell", CELL_NAMES)

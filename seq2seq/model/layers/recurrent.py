@@ -39,7 +39,7 @@ class Recurrent:
             for _ in range(ways * tape.training)
         ]
         for way, (matrix, own) in enumerate(self.directions):
-            mine, out, last = (each.part(way, ways) for each in (gates, y, final))
+            mine, out, last = (each.columns(way, ways) for each in (gates, y, final))
             trace = traces[way] if traces else None
             program.recur_forward(
                 self.cell, mine, matrix.packed, own.value, text.spans, way == 1, initial, out, last, trace
@@ -51,7 +51,7 @@ class Recurrent:
         def backward() -> None:
             d_gates, d_initial = tape.gradient(gates)[1], initial and tape.gradient(initial)[1]
             for way, (matrix, own) in enumerate(self.directions):
-                dy, d_last = (each.gradient and each.gradient.part(way, ways) for each in (y, final))
+                dy, d_last = (each.gradient and each.gradient.columns(way, ways) for each in (y, final))
                 program.recur_backward(
                     self.cell,
                     dy,
@@ -61,7 +61,7 @@ class Recurrent:
                     own.value,
                     text.spans,
                     way == 1,
-                    d_gates.part(way, ways),
+                    d_gates.columns(way, ways),
                     d_initial,
                     matrix.weight.gradient,
                     own.gradient,
