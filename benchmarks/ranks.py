@@ -19,9 +19,10 @@ from typing import Any
 
 from seq2seq import train
 from seq2seq.corpora.data import Data, read_pairs
+from seq2seq.training.data_parallel import DataParallel
+from seq2seq.training.launcher import join_ranks
 from seq2seq.training.learner import Learner
 from seq2seq.training.optimisers import REFRESH_EVERY
-from seq2seq.training.ranks import join_ranks
 
 UNTIMED_STEPS = 2 * REFRESH_EVERY  # until then, Shampoo refreshes its roots more often than in the rest of a run
 PARTS = ("gradient", "waiting", "all-reduce", "update")
@@ -36,15 +37,16 @@ def job(args: argparse.Namespace) -> None:
 
         def timed(*arguments: Any) -> Any:
             began, result = time.perf_counter(), untimed(*arguments)
-            seconds[name] += (time.perf_counter() - began) / args.steps * (len(steps) >= UNTIMED_STEPS)
+            if len(steps) >= UNTIMED_STEPS:
+                seconds[name] += (time.perf_counter() - began) / args.steps
             return result
 
         setattr(owner, method, timed)
 
     time_calls(Learner, "accumulate", "gradient")
     time_calls(Learner, "update", "update")
-    time_calls(type(ranks), "accumulate", "waiting")
-    time_calls(type(ranks), "update", "all-reduce")
+    time_calls(DataParallel, "accumulate", "waiting")
+    time_calls(DataParallel, "update", "all-reduce")
     data = Data([args.source], [args.target])
     train(
         model=args.job,
@@ -56,9 +58,14 @@ def job(args: argparse.Namespace) -> None:
         threads=1,
         on_step=lambda status: steps.append(time.perf_counter()),
     )
-    if not ranks.number:
+    if ranks.count > 1:
         seconds.subtract({"waiting": seconds["gradient"], "all-reduce": seconds["update"]})
-        print(json.dumps({**seconds, "step": (steps[-1] - steps[UNTIMED_STEPS - 1]) / args.steps}))
+    if not ranks.number:
+        print(
+            json.dumps(
+                {**dict.fromkeys(PARTS, 0), **seconds, "step": (steps[-1] - steps[UNTIMED_STEPS - 1]) / args.steps}
+            )
+        )
 
 
 def launch(ranks: int) -> dict[str, float]:

@@ -18,11 +18,11 @@ import torch
 from timing import seconds
 from torch_model import TorchLearner
 
+from seq2seq.corpora.batching import passes
 from seq2seq.corpora.data import Data, read_pairs
 from seq2seq.corpora.ragged import Ragged
 from seq2seq.kernels.cpu.machine import processor
 from seq2seq.kernels.devices import Device, open_device
-from seq2seq.model.inputs import part, pieces
 from seq2seq.text.codec import Codec
 from seq2seq.training.learner import Learner
 from seq2seq.training.optimisers import MEASURE_EVERY, REFRESH_EVERY
@@ -40,9 +40,9 @@ def real_batches(codec: Codec, pairs: list, recipe: Recipe, wanted: int) -> list
     if rows := recipe.batch_sentences:
         cuts = [(at, at + rows) for at in range(0, len(encoded) - rows, rows)]
     else:
-        cuts = list(pieces(sources, targets, 2 * recipe.batch_tokens, recipe.batch_tokens))
+        cuts = list(passes(sources, targets, recipe.batch_tokens))
     chosen = [cuts[(2 * at + 1) * len(cuts) // (2 * wanted)] for at in range(wanted)]
-    return [(part(sources, *cut), part(targets, *cut)) for cut in chosen]
+    return [(sources.between(*cut), targets.between(*cut)) for cut in chosen]
 
 
 def seconds_of_upkeep(learner: Learner) -> float:

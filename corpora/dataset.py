@@ -6,6 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
+from seq2seq.corpora.batching import cuts
 from seq2seq.corpora.ragged import Ragged
 from seq2seq.errors import Seq2SeqError
 
@@ -82,8 +83,8 @@ class Dataset:
     ) -> Sequence[np.ndarray]:
         """One epoch as arrays of pair indices: like lengths together unless `mixed`, in an order set by the arguments.
 
-        Unless it is a single pair, a batch holds at most `batch_tokens` target tokens and twice as many
-        source tokens, END included. With `rows` it holds that many pairs instead.
+        Unless it is a single pair, a batch holds at most `batch_tokens` target tokens and their
+        `source_capacity`, END included. With `rows` it holds that many pairs instead.
         """
         stream = _hash(_hash(np.array([seed % 2**64], np.uint64)) + np.uint64(epoch))
         order = self._shuffled(stream, by_length=not mixed)
@@ -102,22 +103,16 @@ class Dataset:
             rank = random >> 32
             if by_length:
                 lengths = (self._source.lengths[block] + self._target.lengths[block] + 2).astype(np.uint64)
-                rank = np.minimum(lengths * (224 + (random & 63)) >> 6, 0xFFFF) << 16 | random >> 48
-            keys[block] = rank << 32 | indices
+                factors = 224 + random % 64  # in 256ths
+                jittered = np.minimum(lengths * factors // 64, 0xFFFF)  # in quarters of a token
+                rank = (jittered << 16) | (random >> 48)  # ties are broken at random
+            keys[block] = (rank << 32) | indices
         keys.sort()
         return keys.astype(np.int32)  # keeps the low bits
 
     def _batch_ends(self, order: np.ndarray, batch_tokens: int) -> list[int]:
         source, target = self._source.running_tokens(order), self._target.running_tokens(order)
-        ends, end = [], 0
-        while end < len(order):
-            too_far = min(
-                source.searchsorted(source[end] + 2 * batch_tokens, "right"),
-                target.searchsorted(target[end] + batch_tokens, "right"),
-            )
-            end = max(int(too_far) - 1, end + 1)
-            ends.append(end)
-        return ends
+        return [last for _, last in cuts(source, target, batch_tokens)]
 
 
 def _map(path: Path, dtype: type) -> np.ndarray:
@@ -127,6 +122,6 @@ def _map(path: Path, dtype: type) -> np.ndarray:
 def _hash(counters: np.ndarray) -> np.ndarray:
     """SplitMix64, a bijection on uint64. NumPy's own shuffles may change between its versions."""
     bits = (counters + 1) * np.uint64(0x9E3779B97F4A7C15)
-    bits = (bits ^ bits >> 30) * np.uint64(0xBF58476D1CE4E5B9)
-    bits = (bits ^ bits >> 27) * np.uint64(0x94D049BB133111EB)
-    return bits ^ bits >> 31
+    bits = (bits ^ (bits >> 30)) * np.uint64(0xBF58476D1CE4E5B9)
+    bits = (bits ^ (bits >> 27)) * np.uint64(0x94D049BB133111EB)
+    return bits ^ (bits >> 31)

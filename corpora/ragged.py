@@ -28,6 +28,11 @@ class Ragged(NamedTuple):
     def lengths(self) -> np.ndarray:
         return np.diff(self.starts)
 
+    def between(self, first: int, last: int) -> "Ragged":
+        """The sequences from `first` to the one before `last`."""
+        starts = self.starts[first : last + 1]
+        return Ragged(self.ids[starts[0] : starts[-1]], starts - starts[0])
+
     def repeated(self, copies: int) -> "Ragged":
         """All the sequences, and then all of them again."""
         ends = self.starts[1:] + len(self.ids) * np.arange(copies, dtype=np.int32)[:, None]

@@ -3,6 +3,8 @@
 import ast
 import subprocess
 import sys
+from functools import cache
+from graphlib import TopologicalSorter
 from pathlib import Path
 
 import pytest
@@ -10,15 +12,22 @@ import pytest
 from tests.support import environment
 
 ROOT = Path(__file__).parents[1]
-# Lowest first: no module imports from a later group. Modules that are not named belong with `training`.
+# Lowest first. A module belongs to the longest name that covers it, and imports only from there and from earlier rows.
 LEVELS = [
     ["errors"],
-    ["settings"],
-    ["kernels", "corpora", "files"],
-    ["text", "architecture"],
+    ["settings", "kernels"],
+    ["architecture", "decoding.settings", "corpora"],
+    ["files", "hardware"],
+    ["text"],
     ["model"],
+    ["storage"],
+    ["decoding"],
+    ["translator", "language_model"],
+    ["evaluation", "documents", "decoding.attention_maps"],
+    ["scoring", "serving", "report"],
     ["training"],
     ["commands"],
+    ["__init__"],
 ]
 STATE = """
 import gc, locale, logging, os, signal, sys, threading, warnings
@@ -38,31 +47,65 @@ assert state() == before, [pair for pair in zip(before, state()) if pair[0] != p
 """
 
 
-def imports():
-    """Each module of the package, with each name that it imports anywhere."""
+def sources():
+    """The path of each module, by its name."""
+    found = {}
     for folder, package in ("seq2seq", "seq2seq"), ("kernels", "seq2seq.kernels"), ("corpora", "seq2seq.corpora"):
         for path in (ROOT / folder).rglob("*.py"):
             parts = path.relative_to(ROOT / folder).with_suffix("").parts
-            if folder == "seq2seq" and parts[0] in ("kernels", "corpora"):  # links to the other two
-                continue
-            module = ".".join([package, *parts])
-            for node in ast.walk(ast.parse(path.read_bytes())):
-                if isinstance(node, ast.Import | ast.ImportFrom):
-                    prefix = f"{node.module}." if isinstance(node, ast.ImportFrom) else ""
-                    yield from ((module, prefix + each.name) for each in node.names)
+            if folder != "seq2seq" or parts[0] not in ("kernels", "corpora"):  # links to the other two
+                found[".".join([package, *parts])] = path
+    return found
+
+
+@cache
+def imports():
+    """Each module of the package, with each name that it imports: at its top, in a function, or only for its types."""
+    found = []
+    for module, path in sources().items():
+        for node in ast.walk(ast.parse(path.read_bytes())):
+            if isinstance(node, ast.Import | ast.ImportFrom):
+                assert not getattr(node, "level", 0), f"{module} has a relative import"
+                prefix = f"{node.module}." if isinstance(node, ast.ImportFrom) else ""
+                found += [(module, prefix + each.name) for each in node.names]
+    return found
+
+
+def graph():
+    """Each module, with the modules of ours that it imports."""
+    used = {module: set() for module in sources()}
+    for module, name in imports():
+        if within(name, "seq2seq"):
+            owner = name.rpartition(".")[0]
+            candidates = name, f"{name}.__init__", owner, f"{owner}.__init__"
+            used[module].add(next(each for each in candidates if each in used))
+    return used
 
 
 def within(module, *packages):
     return any(f"{module}.".startswith(f"{each}.") for each in packages)
 
 
-def test_imports_run_one_way():
-    levels = {name: at for at, group in enumerate(LEVELS) for name in group}
-    ours = [(module, name) for module, name in imports() if within(name, "seq2seq")]
-    assert len(ours) > 100
-    for module, name in ours:
-        user, used = (levels.get(each.split(".")[1], levels["training"]) for each in (module, name))
-        assert user >= used, f"{module} imports {name}"
+def place(module):
+    covering = [(name, row) for row, names in enumerate(LEVELS) for name in names if within(module, f"seq2seq.{name}")]
+    assert covering, f"{module} has no place in LEVELS"
+    return max(covering, key=lambda each: len(each[0]))
+
+
+def test_every_module_has_a_place_and_imports_run_one_way():
+    assert sum(map(len, graph().values())) > 300
+    for module, used in graph().items():
+        home, row = place(module)
+        for other in used:
+            assert place(other)[0] == home or place(other)[1] < row, f"{module} imports {other}"
+
+
+def test_there_are_no_cycles_even_through_late_imports():
+    TopologicalSorter(graph()).prepare()  # its error names the modules of a cycle
+
+
+def test_few_modules_are_loose():
+    assert len(list((ROOT / "seq2seq").glob("*.py"))) <= 10
 
 
 @pytest.mark.parametrize(

@@ -8,17 +8,18 @@ from typing import NamedTuple
 
 import numpy as np
 
+from seq2seq.corpora.batching import passes, source_capacity
 from seq2seq.corpora.ragged import Ragged
 from seq2seq.kernels.devices import Device, Program
 from seq2seq.kernels.tensors import Beams, Sequences, Tensor
-from seq2seq.model.inputs import SourceInput, TargetInput, part, pieces
+from seq2seq.model.inputs import SourceInput, TargetInput
 from seq2seq.model.network import Context, Model
 from seq2seq.model.tape import Tape
 
 
 class StepScorer:
     def __init__(self, device: Device, models: Sequence[Model], sentences: int, longest: int) -> None:
-        """Room for `sentences` sources of up to `longest` tokens, END included."""
+        """It takes `sentences` sources of up to `longest` tokens, END included."""
         self.device, self.models, self.scale = device, models, 1 / len(models)
         self._sources = [
             SourceInput(device, model.architecture, sentences * longest, sentences, longest) for model in models
@@ -69,9 +70,11 @@ class PairScorer:
     ) -> None:
         """No side may have more than `longest` tokens, END included. The alignments are the first attending model's."""
         self.device, self.models = device, models  # the program reads the models' memory, so it must stay
-        self._room = room = max(longest, device.batching.scored)
-        self._sources = [SourceInput(device, model.architecture, 2 * room, room, longest) for model in models]
-        self._target = target = TargetInput(device, models[0].architecture, room, room, longest)
+        self._capacity = capacity = max(longest, device.batching.scored)
+        self._sources = [
+            SourceInput(device, model.architecture, source_capacity(capacity), capacity, longest) for model in models
+        ]
+        self._target = target = TargetInput(device, models[0].architecture, capacity, capacity, longest)
         self._program = program = device.program(threads)
         self._aligner = next((model for model in models if model.attention and alignments), None)
         self._alignment = program.like(target.labels, longest) if self._aligner else None
@@ -86,10 +89,10 @@ class PairScorer:
 
     def __call__(self, sources: Ragged, targets: Ragged) -> list[Forced]:
         results, read = [], self.device.read
-        for first, last in pieces(sources, targets, 2 * self._room, self._room):
+        for first, last in passes(sources, targets, self._capacity):
             for each in self._sources:
-                each.fill(part(sources, first, last))
-            self._target.fill(part(targets, first, last))
+                each.fill(sources.between(first, last))
+            self._target.fill(targets.between(first, last))
             self._program.run()
             scores = read(self._scores).copy()
             for (top, bottom), length in zip(read(self._target.text.spans), sources.lengths[first:last], strict=True):

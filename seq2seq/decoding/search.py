@@ -55,7 +55,7 @@ class BeamSearch:
         unwritable: Sequence[int],
         threads: int = 1,
     ) -> None:
-        """Room for `sentences` at a time, each of up to `steps` tokens."""
+        """It takes `sentences` at a time, each of up to `steps` tokens."""
         self.device, self.scorer, self.settings, self.steps = device, scorer, settings, steps
         rows = sentences * settings.beam
 

@@ -1,7 +1,5 @@
 """Batches of token ids on the device, in the form that a model reads. Nothing is padded."""
 
-from collections.abc import Iterator
-
 import numpy as np
 
 from seq2seq.architecture import Architecture
@@ -14,6 +12,15 @@ from seq2seq.text.tokenizer import END, START
 def _sequences(device: Device, tokens: int, sentences: int, longest: int) -> Sequences:
     ids, spans = device.tensor(tokens, dtype=np.int32), device.tensor(sentences, 2, dtype=np.int32)
     return Sequences(ids, spans, longest, device.zeros(1, dtype=np.int32))
+
+
+def _write(device: Device, text: Sequences, ids: np.ndarray, spans: np.ndarray) -> None:
+    """Kernels do not check bounds, so a batch that does not fit must stop here."""
+    longest = (spans[:, 1] - spans[:, 0]).max(initial=0)
+    if len(ids) > len(text.ids.data) or len(spans) > len(text.spans.data) or longest > text.longest:
+        raise ValueError(f"{len(spans)} sequences, of {len(ids)} tokens and up to {longest} each, exceed the capacity")
+    device.write(text.ids, ids)
+    device.write(text.spans, spans)
 
 
 def _spans(lengths: np.ndarray) -> np.ndarray:
@@ -38,22 +45,20 @@ def _with_end(text: Ragged, reverse: bool = False) -> tuple[np.ndarray, np.ndarr
 
 
 class SourceInput:
-    """Room for `tokens` tokens, ENDs included."""
+    """What the encoder reads. The capacity is in tokens, ENDs included, in sentences, and in one sentence's tokens."""
 
     def __init__(self, device: Device, architecture: Architecture, tokens: int, sentences: int, longest: int) -> None:
         self._device, self._reverse = device, architecture.reverse_source
         self.text = _sequences(device, tokens, sentences, longest)
 
     def fill(self, sources: Ragged) -> None:
-        ids, spans = _with_end(sources, self._reverse)
-        self._device.write(self.text.ids, ids)
-        self._device.write(self.text.spans, spans)
+        _write(self._device, self.text, *_with_end(sources, self._reverse))
 
 
 class TargetInput:
     """The decoder reads START and the tokens, and must predict the tokens and END.
 
-    A language model reads pieces of a longer text, which do not end, so it predicts only the tokens.
+    A language model reads stretches of a longer text, which do not end, so it predicts only the tokens.
     """
 
     def __init__(self, device: Device, architecture: Architecture, tokens: int, sentences: int, longest: int) -> None:
@@ -65,25 +70,5 @@ class TargetInput:
         labels, spans = _with_end(targets) if self.ends else (targets.ids, _spans(targets.lengths))
         ids = np.roll(labels, 1)
         ids[spans[:, 0]] = START
+        _write(self._device, self.text, ids, spans)
         self._device.write(self.labels, labels)
-        self._device.write(self.text.ids, ids)
-        self._device.write(self.text.spans, spans)
-
-
-def pieces(sources: Ragged, targets: Ragged, source_room: int, target_room: int) -> Iterator[tuple[int, int]]:
-    """Cut a batch into runs of pairs (first, last) that fit, counting an END for each. One pair always fits."""
-    source_ends, target_ends = (side.starts + np.arange(len(side.starts)) for side in (sources, targets))
-    first = 0
-    while first < len(sources.starts) - 1:
-        too_far = min(
-            source_ends.searchsorted(source_ends[first] + source_room, "right"),
-            target_ends.searchsorted(target_ends[first] + target_room, "right"),
-        )
-        last = max(int(too_far) - 1, first + 1)
-        yield first, last
-        first = last
-
-
-def part(text: Ragged, first: int, last: int) -> Ragged:
-    starts = text.starts[first : last + 1]
-    return Ragged(text.ids[starts[0] : starts[-1]], starts - starts[0])

@@ -36,7 +36,8 @@ class Model:
             self.source_embedding = Embedding(
                 parameters, "source_embedding", shape.source_vocab_size, shape.width, shape.tied
             )
-        self.encoder = self._stack("encoder", shape.encoder, 1 + shape.bidirectional, ends_in_state=not shape.attention)
+        directions = 2 if shape.bidirectional else 1
+        self.encoder = self._stack("encoder", shape.encoder, directions, ends_in_state=not shape.attention)
         self.decoder = self._stack("decoder", shape.decoder, 1, ends_in_state=False)
 
         self.encoder_norm: LayerNorm | None = None
@@ -130,4 +131,5 @@ class Model:
             if self.attention:
                 x = self.attention[at](tape, x, attending, context.memories[at], context.source, alignment)
         x = self.resize(tape, x) if self.resize else x
-        return self.decoder_norm(tape, x) if self.decoder_norm else x, finals
+        x = self.decoder_norm(tape, x) if self.decoder_norm else x
+        return x, finals

@@ -16,7 +16,7 @@ ALIGNMENT = 16  # values: every parameter starts on a cache line
 class Parameter:
     shape: tuple[int, ...]
     spread: float = 0.0  # it starts uniform within centre ± spread
-    centre: tuple[float, ...] = (0.0,)  # a value for each equal part
+    centre: tuple[float, ...] = (0.0,)  # a value for each equal share of it
     ones: np.ndarray | None = None  # or it starts as zeros, with a one in this column of each row
     value: Array = None
     gradient: Array = None

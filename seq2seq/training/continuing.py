@@ -62,7 +62,7 @@ def fine_tuning_recipe(model: Description, defaults: Options, options: Options) 
     return Recipe(**{**FINE_TUNING, **search, **defaults, **options, **shape, **ceilings})
 
 
-def resumed(before: Recipe, at: Progress, model: Description, options: Options) -> tuple[Recipe, Progress]:
+def resumed(before: Recipe, progress: Progress, model: Description, options: Options) -> tuple[Recipe, Progress]:
     changes = {
         name: value
         for name, value in options.items()
@@ -73,17 +73,17 @@ def resumed(before: Recipe, at: Progress, model: Description, options: Options) 
             raise Seq2SeqError(
                 f"{flag(name)} was {_shown(getattr(before, name))} when the run began, and cannot change on resuming"
             )
-    finished, shares = schedule.done(before, at) == 1, schedule.shares_done(before, at)
+    finished, shares = schedule.done(before, progress) == 1, schedule.shares_done(before, progress)
     if changes.keys() & shares:  # a limit that has been met gives way to a new one
         changes |= {name: None for name, share in shares.items() if share >= 1 and name not in options}
     if "patience" in changes or (finished and changes.keys() & shares):
-        at = replace(at, stale=0, stalled_at=None)
+        progress = replace(progress, stale=0, stalled_at=None)
     recipe = replace(before, **changes)
-    if finished and changes and schedule.done(recipe, at) == 1:
+    if finished and changes and schedule.done(recipe, progress) == 1:
         raise Seq2SeqError(
-            f"this run finished at step {at.step}, so the new {flag(next(iter(changes)))} would have no effect. "
+            f"this run finished at step {progress.step}, so the new {flag(next(iter(changes)))} would have no effect. "
             "To go on, give a higher --epochs, --max-steps or --max-minutes"
         )
     for name, value in changes.items():
         log.warning("%s was %s, and is now %s", flag(name), _shown(getattr(before, name)), _shown(value))
-    return recipe, at
+    return recipe, progress

@@ -20,9 +20,9 @@ from seq2seq.settings import flag
 from seq2seq.storage import Description, SavedModel
 from seq2seq.text.codec import Codec, Settings
 from seq2seq.text.tokenizer import Tokenizer
+from seq2seq.training.launcher import join_ranks
 from seq2seq.training.loop import Status
 from seq2seq.training.presets import chosen_options
-from seq2seq.training.ranks import join_ranks
 from seq2seq.training.recipe import FOR_TRANSLATION, LIGHT_DECAY, Recipe, vocab_size_for
 from seq2seq.training.run import Files, Location, Run, carry_out
 from seq2seq.training.tasks import Validation

@@ -5,9 +5,10 @@ import zlib
 import numpy as np
 
 from seq2seq.architecture import Architecture
+from seq2seq.corpora.batching import passes, source_capacity
 from seq2seq.corpora.ragged import Ragged
 from seq2seq.kernels.devices import Device
-from seq2seq.model.inputs import SourceInput, TargetInput, part, pieces
+from seq2seq.model.inputs import SourceInput, TargetInput
 from seq2seq.model.network import Model
 from seq2seq.model.tape import Tape
 from seq2seq.training.optimisers import OPTIMISERS
@@ -32,10 +33,10 @@ class Learner:
         self.weight_format = device.formats["16-bit" if noiseless else recipe.precision]
         self.pack = self.parameters.packing(device, self.weight_format).run
         wanted = recipe.batch_sentences * longest if recipe.batch_sentences else recipe.batch_tokens
-        self._room = max(longest, min(wanted or recipe.pass_tokens, recipe.pass_tokens))
+        self._capacity = max(longest, min(wanted or recipe.pass_tokens, recipe.pass_tokens))
         self._copies = 2 if recipe.r_drop else 1  # of each pass, which differ by their dropout
-        rows = self._copies * self._room
-        self._source = SourceInput(device, architecture, 2 * rows, rows, longest)
+        rows = self._copies * self._capacity
+        self._source = SourceInput(device, architecture, source_capacity(rows), rows, longest)
         self._target = TargetInput(device, architecture, rows, rows, longest)
         self._share = device.zeros(1)
         self._record_gradient()
@@ -54,25 +55,26 @@ class Learner:
 
     def tokens(self, targets: Ragged) -> int:
         """How many tokens the model is to predict."""
-        return len(targets.ids) + self._target.ends * len(targets.lengths)
+        return len(targets.ids) + (len(targets.lengths) if self._target.ends else 0)
 
     def accumulate(self, sources: Ragged, targets: Ragged, step: int, pairs: range | None = None) -> float:
-        """Add the gradient of the batch's mean loss, or some of its pairs' part of it. Returns their summed loss.
+        """Add the gradient of the batch's mean loss, or some of its pairs' share of it. Returns their summed loss.
 
         A token's random numbers follow from its place in the whole batch, however the batch is divided.
         """
-        write, pairs = self.device.write, range(len(targets.lengths)) if pairs is None else pairs
-        copies = self._copies
-        write(
-            self._share, [1 / copies / (len(targets.lengths) if self.recipe.batch_sentences else self.tokens(targets))]
-        )
-        key, loss = zlib.crc32(f"{self.recipe.seed} {step}".encode()), 0.0
-        mine = part(sources, pairs.start, pairs.stop), part(targets, pairs.start, pairs.stop)
-        for first, last in np.add(list(pieces(*mine, 2 * self._room, self._room)), pairs.start):
-            self._source.fill(part(sources, first, last).repeated(copies))
-            self._target.fill(part(targets, first, last).repeated(copies))
-            write(self._source.text.key, [key // 4 + copies * (sources.starts[first] + first)])
-            write(self._target.text.key, [key // 4 + copies * self.tokens(part(targets, 0, first))])
+        write, copies = self.device.write, self._copies
+        if pairs is None:
+            pairs = range(len(targets.lengths))
+        mean_over = len(targets.lengths) if self.recipe.batch_sentences else self.tokens(targets)
+        write(self._share, [1 / copies / mean_over])
+        key, loss = zlib.crc32(f"{self.recipe.seed} {step}".encode()) // 4, 0.0  # so that sums fit an int32
+        mine = sources.between(pairs.start, pairs.stop), targets.between(pairs.start, pairs.stop)
+        for cut in passes(*mine, self._capacity):
+            first, last = (pairs.start + each for each in cut)
+            self._source.fill(sources.between(first, last).repeated(copies))
+            self._target.fill(targets.between(first, last).repeated(copies))
+            write(self._source.text.key, [key + copies * (sources.starts[first] + first)])
+            write(self._target.text.key, [key + copies * self.tokens(targets.between(0, first))])
             self.gradient_program.run()
             loss += float(self.device.read(self._losses).sum(dtype=np.float64))
         return loss / copies

@@ -16,7 +16,7 @@ MOMENTUM, ROW_BETA = 0.9, 0.95
 ROW_SIZE = 0.2  # the root mean square of a row's step at a rate of one: about what AdamW's comes to
 WIDEST_BLOCK = 256  # columns that are whitened together; the cost of a root grows as the cube
 MEASURE_EVERY, REFRESH_EVERY = 8, 32  # steps
-FADING = 0.3  # what is left of a covariance after each refresh
+COVARIANCE_DECAY = 0.3  # what is left of a covariance after each refresh
 FLOOR = 4e-6  # added to the eigenvalues of a covariance of norm one, so that no direction is stretched without end
 
 
@@ -60,8 +60,8 @@ class AdamW(Optimiser):
     def record(self) -> None:
         weights, gradients, matrices = self.parameters.values, self.parameters.gradients, self.parameters.decayed
         self.moments = self.device.zeros(2, len(weights))
-        for at, decay in (slice(matrices), self.decay), (slice(matrices, None), 0):
-            self.program.adamw(weights[at], gradients[at], self.moments[:, at], *self.clipping, ADAM_BETAS, decay)
+        for rows, decay in (slice(matrices), self.decay), (slice(matrices, None), 0):
+            self.program.adamw(weights[rows], gradients[rows], self.moments[:, rows], *self.clipping, ADAM_BETAS, decay)
 
 
 class Shampoo(Optimiser):
@@ -103,7 +103,7 @@ class Shampoo(Optimiser):
             self.measure.weight_gradient(momentum, momentum, finder.packed, covariance, None)
             refresh = self.refreshes[len(self._roots) % len(self.refreshes)]
             finder.record(refresh, covariance, root)
-            refresh.blend(covariance, FADING, covariance, 0, covariance)
+            refresh.blend(covariance, COVARIANCE_DECAY, covariance, 0, covariance)
             self.apply.pack_transposed(root, finder.packed)
             self.apply.product(momentum, finder.packed, None, whole(whitened[:, start:end]))
         self.apply.row_step(
@@ -132,7 +132,7 @@ class InverseRoot:
         self._device, self._identity = device, device.zeros(size, size)
         device.write(self._identity, np.eye(size, dtype=np.float32))
         self._right: Packed = device.packed(size, size, "float32")
-        self.packed: Packed = device.packed(size, size, device.formats["16-bit"])  # room for the root in use
+        self.packed: Packed = device.packed(size, size, device.formats["16-bit"])  # the root in use
 
     def record(self, program: Program, covariance: Array, out: Array) -> None:
         identity, whole = self._identity, self._device.whole

@@ -16,10 +16,11 @@ from seq2seq.files import writing
 from seq2seq.hardware import choose_device
 from seq2seq.kernels.devices import Device
 from seq2seq.training import continuing, schedule
+from seq2seq.training.launcher import join_ranks
 from seq2seq.training.learner import Learner
 from seq2seq.training.loop import Status, Trainer
 from seq2seq.training.presets import chosen_options
-from seq2seq.training.ranks import Ranks, join_ranks
+from seq2seq.training.ranks import Ranks
 from seq2seq.training.recipe import Options, Recipe
 from seq2seq.training.schedule import Progress
 from seq2seq.training.tasks import Task, Translating
@@ -118,26 +119,27 @@ def _set_up(
         workspace.check_free(run.resume, run.overwrite)
     task = read_task()
     description, origin = _resumption(run, task, saved) if saved else _beginning(run, task)
-    at = origin.progress
+    progress = origin.progress
     if not (run.folder / storage.WEIGHTS).exists():
-        at.best = None  # so that the next validation writes a model
-    elif saved and origin.recipe == saved.recipe and schedule.done(origin.recipe, at) == 1:
-        log.warning("this run finished at step %d. To go on, raise its limit, such as --epochs", at.step)
+        progress.best = None  # so that the next validation writes a model
+    elif saved and origin.recipe == saved.recipe and schedule.done(origin.recipe, progress) == 1:
+        log.warning("this run finished at step %d. To go on, raise its limit, such as --epochs", progress.step)
         return None
     if saved:
-        log.info("Resuming from step %d.", at.step)
+        log.info("Resuming from step %d.", progress.step)
         task.adopt(description)
 
     with writing(workspace.tokens):
         dataset = Dataset.build(task.chunks(description, device.threads), workspace.tokens)
     origin = replace(origin, recipe=origin.recipe.sized_for(dataset.target_tokens))
-    ranks.start(_learner(description, origin, device, dataset.longest), dataset.longest)
+    learner = _learner(description, origin, device, dataset.longest)
+    trainer = Trainer(task, description, dataset, learner, ranks, workspace, replace(origin, arrays={}), run.on_step)
     if not saved:
         workspace.start(description)
         workspace.save(origin)
-    workspace.forget_after(at.step)
-    _announce(ranks, dataset)
-    return Trainer(task, description, dataset, ranks, workspace, replace(origin, arrays={}), run.on_step)
+    workspace.forget_after(progress.step)
+    _announce(learner, ranks, dataset)
+    return trainer
 
 
 def _beginning(run: Run, task: Task) -> tuple[storage.Description, Checkpoint]:
@@ -185,8 +187,7 @@ def _learner(description: storage.Description, origin: Checkpoint, device: Devic
     return learner
 
 
-def _announce(ranks: Ranks, dataset: Dataset) -> None:
-    learner = ranks.learner
+def _announce(learner: Learner, ranks: Ranks, dataset: Dataset) -> None:
     recipe, device, shape = learner.recipe, learner.device, learner.model.architecture
     limits = {"epochs": recipe.epochs, "steps": recipe.max_steps, "minutes": recipe.max_minutes}
     log.info(

@@ -50,43 +50,47 @@ class Progress(Checked):
         return self.epochs + self.batch / self.batches
 
 
-def shares_done(recipe: Recipe, at: Progress) -> dict[str, float]:
+def shares_done(recipe: Recipe, progress: Progress) -> dict[str, float]:
     """How much of each limit is used up."""
-    used = {"epochs": at.epoch, "max_steps": at.step, "max_minutes": at.clock / 60}
+    used = {"epochs": progress.epoch, "max_steps": progress.step, "max_minutes": progress.clock / 60}
     return {name: amount / (getattr(recipe, name) or math.inf) for name, amount in used.items()}
 
 
-def _early_end(at: Progress) -> float:
+def _early_end(progress: Progress) -> float:
     """The last step of a run whose patience has run out."""
-    return at.stalled_at + math.ceil(WIND_DOWN * at.stalled_at) if at.stalled_at else math.inf
+    return progress.stalled_at + math.ceil(WIND_DOWN * progress.stalled_at) if progress.stalled_at else math.inf
 
 
-def _wound_down(at: Progress) -> float:
-    return (at.step - at.stalled_at) / (_early_end(at) - at.stalled_at) if at.stalled_at else 0.0
+def _wound_down(progress: Progress) -> float:
+    return (
+        (progress.step - progress.stalled_at) / (_early_end(progress) - progress.stalled_at)
+        if progress.stalled_at
+        else 0.0
+    )
 
 
-def done(recipe: Recipe, at: Progress) -> float:
+def done(recipe: Recipe, progress: Progress) -> float:
     """From 0 to 1, by whichever limit is nearest."""
-    return min(1.0, max(*shares_done(recipe, at).values(), at.step / _early_end(at)))
+    return min(1.0, max(*shares_done(recipe, progress).values(), progress.step / _early_end(progress)))
 
 
-def seconds_left(recipe: Recipe, at: Progress, seconds_a_step: float) -> float:
-    last = min(recipe.max_steps or math.inf, _early_end(at))
-    steps = min(((recipe.epochs or math.inf) - at.epoch) * at.batches, last - at.step)
-    return max(0, min(steps * seconds_a_step, 60 * (recipe.max_minutes or math.inf) - at.clock))
+def seconds_left(recipe: Recipe, progress: Progress, seconds_a_step: float) -> float:
+    last = min(recipe.max_steps or math.inf, _early_end(progress))
+    steps = min(((recipe.epochs or math.inf) - progress.epoch) * progress.batches, last - progress.step)
+    return max(0, min(steps * seconds_a_step, 60 * (recipe.max_minutes or math.inf) - progress.clock))
 
 
-def learning_rate(recipe: Recipe, at: Progress) -> float:
+def learning_rate(recipe: Recipe, progress: Progress) -> float:
     def falling(share_done: float) -> float:
         if recipe.schedule == "halving":  # of 7.5 epochs: halved every half epoch after the fifth
             return 0.5 ** max(0, math.floor(15 * share_done) - 9)
         return max(0.0, min(1.0, (1 - share_done) / (1 - FLAT)))
 
     # The warm-up ignores the number of steps to come, so a run that ends within it begins every longer one.
-    shares = shares_done(recipe, at)
-    if recipe.warmup_steps and at.step < recipe.warmup_steps:
-        factor = min((at.step + 1) / recipe.warmup_steps, falling(shares["max_minutes"]))
+    shares = shares_done(recipe, progress)
+    if recipe.warmup_steps and progress.step < recipe.warmup_steps:
+        factor = min((progress.step + 1) / recipe.warmup_steps, falling(shares["max_minutes"]))
     else:
         factor = falling(max(shares.values()))
     rate = (recipe.learning_rate or 0) * factor
-    return min(rate, at.stalled_rate * (1 - _wound_down(at))) if at.stalled_at else rate
+    return min(rate, progress.stalled_rate * (1 - _wound_down(progress))) if progress.stalled_at else rate

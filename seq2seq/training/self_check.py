@@ -99,7 +99,7 @@ def compare_at_full_size(device: Device, cpu: Device) -> None:
     batch = [Ragged.of([random.integers(STAND_INS.stop, size, each).tolist() for each in side]) for side in lengths]
     recipe = replace(RECIPE, batch_tokens=int(lengths.sum()))
 
-    def gradients(device: Device, precision: str, times: int) -> Iterator[np.ndarray]:
+    def gradients(device: Device, precision: Any, times: int) -> Iterator[np.ndarray]:
         learner = Learner(FULL_SHAPE, replace(recipe, precision=precision), device, FULL_LONGEST)
         learner.parameters.initialise(device, RECIPE.seed)
         learner.pack()

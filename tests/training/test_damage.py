@@ -40,9 +40,14 @@ def variations(tree):
         yield from ([value, *tree[1:]] for value in WRONG)
 
 
-def translates_or_is_refused(folder):
-    with suppress(Seq2SeqError):
-        assert len(Translator(folder, threads=1).translate(["Nine, 12 É. Ten."], beam=2)) == 1
+def translates(folder):
+    """True if it does, and False if it is refused. Any other outcome fails the test."""
+    try:
+        translator = Translator(folder, threads=1)
+    except Seq2SeqError:
+        return False
+    assert len(translator.translate(["Nine, 12 É. Ten."], beam=2)) == 1
+    return True
 
 
 @pytest.mark.parametrize("name", [storage.WEIGHTS, "tokenizer.model", CHECKPOINT])
@@ -56,44 +61,54 @@ def test_any_changed_byte_is_named(finished, name):
 
 
 def test_changed_bytes_and_wrong_values_in_the_config(finished):
-    content, rng = (finished / storage.CONFIG).read_bytes(), random.Random(2)
+    content, rng, worked = (finished / storage.CONFIG).read_bytes(), random.Random(2), []
     wrong = [json.dumps(config).encode() for config in variations(json.loads(content))]
-    for damaged in [*wrong, *(mangled(content, rng) for _ in range(200)), b"[" * 100_000]:
+    for damaged in [content, *wrong, *(mangled(content, rng) for _ in range(200)), b"[" * 100_000]:
         (finished / storage.CONFIG).write_bytes(damaged)
-        translates_or_is_refused(finished)
+        worked.append(translates(finished))
+    assert worked[0] and 20 < sum(worked) < len(worked) / 2
 
 
 def test_a_wrong_architecture_under_a_right_checksum(finished):
-    config, weights = storage.read_config(finished), storage.read_model(finished).weights
-    for architecture in variations(config["architecture"]):
+    config, weights, worked = storage.read_config(finished), storage.read_model(finished).weights, []
+    for architecture in [config["architecture"], *variations(config["architecture"])]:
         (finished / storage.CONFIG).write_text(json.dumps({**config, "architecture": architecture}))
-        storage.write_weights(finished, weights)
-        translates_or_is_refused(finished)
+        with suppress(Seq2SeqError):  # where the config is past reading, the old weights stay
+            storage.write_weights(finished, weights)
+        worked.append(translates(finished))
+    assert worked[0] and 5 < sum(worked) < len(worked) / 2
 
 
 def test_a_damaged_tokenizer_under_a_right_checksum(finished):
-    config, weights = storage.read_config(finished), storage.read_model(finished).weights
+    config, weights, worked = storage.read_config(finished), storage.read_model(finished).weights, []
     content, rng = (finished / "tokenizer.model").read_bytes(), random.Random(3)
-    for _ in range(100):
-        (finished / "tokenizer.model").write_bytes(damaged := mangled(content, rng))
+    for damaged in [content, *(mangled(content, rng) for _ in range(100))]:
+        (finished / "tokenizer.model").write_bytes(damaged)
         config["tokenizers"]["tokenizer.model"] = f"{zlib.crc32(damaged):08x}"
         (finished / storage.CONFIG).write_text(json.dumps(config))
         storage.write_weights(finished, weights)
-        translates_or_is_refused(finished)
+        worked.append(translates(finished))
+    assert worked[0] and 2 < sum(worked) < len(worked)
 
 
 def test_wrong_values_in_a_checkpoint(fit, finished):
     arrays, facts = storage.read_arrays(finished / CHECKPOINT)
-    loadable = []
-    for wrong in random.Random(4).sample(list(variations(facts)), 300):
+    loadable, stepped = [], []
+    for wrong in [facts, *random.Random(4).sample(list(variations(facts)), 300)]:
         storage.write_arrays(finished / CHECKPOINT, arrays, wrong)
         with suppress(Seq2SeqError):
             checkpoint(finished)
             loadable.append(wrong)
+    assert loadable[0] is facts and 20 < len(loadable) < 150
     for wrong in loadable[:20]:
         storage.write_arrays(finished / CHECKPOINT, arrays, wrong)
-        with suppress(Seq2SeqError, TimeoutError):
+        try:
             fit(finished, resume=True, max_steps=42, on_step=give_up)
+        except TimeoutError:
+            stepped.append(wrong)
+        except Seq2SeqError:
+            pass
+    assert stepped[0] is facts and len(stepped) > 5
 
 
 def give_up(status):

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pytest
 
-from seq2seq import Seq2SeqError
+from seq2seq import Seq2SeqError, storage
 from seq2seq.training.presets import chosen_options
 from seq2seq.training.recipe import Recipe
 from tests.training.support import checkpoint
@@ -53,3 +53,8 @@ def test_a_bad_file_is_named_for_its_fault(tmp_path, text, message):
 def test_the_manual_has_every_setting():
     manual = (Path(__file__).parents[2] / "docs/training.md").read_text(encoding="utf-8").replace("-", "_")
     assert [field.name for field in fields(Recipe) if not re.search(f"`(__)?{field.name}\\b", manual)] == []
+
+
+def test_a_setting_of_the_structure_reaches_the_stored_model(cli, arguments, tmp_path):
+    cli(*arguments(tmp_path, max_steps=1, heads=2))
+    assert storage.read_description(tmp_path).architecture.heads == 2

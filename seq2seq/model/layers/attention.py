@@ -7,7 +7,12 @@ from seq2seq.model.tape import Tape
 
 
 class AttentionBlock:
-    """x + dropout(project(attend(query(norm(x)), memory))): scaled dot products, in several heads."""
+    """x + dropout(project(attend(query(norm(x)), memory))): scaled dot products, in several heads.
+
+    x, and the result   [target tokens, width]
+    memory              [source tokens, 2 * width]: keys and then values, from `key_value` of the encoder's output
+    alignment           [target tokens, longest source]: gets the weights, averaged over the heads
+    """
 
     def __init__(self, parameters: Parameters, name: str, width: int, source_width: int, heads: int) -> None:
         self.heads = max(each for each in range(1, min(heads, width) + 1) if width % each == 0)
@@ -21,9 +26,9 @@ class AttentionBlock:
         tape: Tape,
         x: Tensor,
         target: Sequences,
-        memory: Tensor,  # key_value of the encoder's output
+        memory: Tensor,
         source: Sequences,
-        alignment: Tensor | None = None,  # gets the weights, averaged over the heads
+        alignment: Tensor | None = None,
     ) -> Tensor:
         """Each of `target.spans` attends to its own source. In a search, a span is a sentence's whole beam."""
         program, queries = tape.program, self.query(tape, self.norm(tape, x))
@@ -32,9 +37,9 @@ class AttentionBlock:
 
         @tape.on_backward
         def backward() -> None:
-            d_queries, d_memory = tape.gradient(queries)[1], tape.gradient(memory)[1]
-            program.attend_backward(
-                context.needed_gradient, queries, target, memory, source, self.heads, d_queries, d_memory
-            )
+            with tape.fresh_gradient(queries) as d_queries, tape.fresh_gradient(memory) as d_memory:
+                program.attend_backward(
+                    context.needed_gradient, queries, target, memory, source, self.heads, d_queries, d_memory
+                )
 
         return self.project.onto(tape, x, context, target)

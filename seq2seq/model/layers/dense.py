@@ -6,6 +6,8 @@ from seq2seq.model.tape import Tape
 
 
 class Linear:
+    """x @ weight.T + bias: [tokens, inputs] to [tokens, outputs]. The weight is [outputs, inputs]."""
+
     def __init__(
         self,
         parameters: Parameters,
@@ -20,6 +22,7 @@ class Linear:
         self.matrix = parameters.matrix(self.weight, self.bias)
 
     def __call__(self, tape: Tape, x: Tensor, addend: Tensor | None = None) -> Tensor:
+        """An addend, [tokens, outputs], is added to the result."""
         program, y = tape.program, tape.program.like(x, self.bias.size)
         program.product(x, self.matrix.packed, addend, y)
 
@@ -29,7 +32,7 @@ class Linear:
             program.product(dy, self.matrix.transposed, *tape.gradient(x))
             program.weight_gradient(dy, x, self.matrix.packed, self.weight.gradient, self.bias.gradient)
             if addend:
-                addend.gradient = dy
+                tape.add_gradient(addend, dy)
 
         return y
 
@@ -43,6 +46,8 @@ class Linear:
 
 
 class LayerNorm:
+    """(x - mean) / deviation * gain + bias, along each row of [tokens, width]."""
+
     def __init__(self, parameters: Parameters, name: str, width: int) -> None:
         self.gain = parameters.add(f"{name}.gain", width, centre=(1.0,))
         self.bias = parameters.add(f"{name}.bias", width)

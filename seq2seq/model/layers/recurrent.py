@@ -1,5 +1,8 @@
 """Recurrent layers. A state is a row for each sequence: its output h, and then its memory c."""
 
+import math
+from contextlib import nullcontext
+
 from seq2seq.kernels.cells import CELLS
 from seq2seq.kernels.tensors import Sequences, Tensor, Trace
 from seq2seq.model.layers.dense import LayerNorm, Linear
@@ -8,10 +11,16 @@ from seq2seq.model.tape import Tape
 
 
 class Recurrent:
-    """A cell run along each sequence, in one direction or, with half the width each, in both."""
+    """A cell run along each sequence, in one direction or, with half the width each, in both.
+
+    gates            [tokens, directions * gates * hidden]: the product `self.input`
+    initial          [sequences, 2 * hidden], for a single direction only; None is zeros
+    the outputs      [tokens, directions * hidden]
+    the last state   [sequences, directions * 2 * hidden]
+    """
 
     def __init__(self, parameters: Parameters, name: str, cell: str, inputs: int, width: int, directions: int) -> None:
-        self.cell, self.hidden = cell, -(-width // directions)
+        self.cell, self.hidden = cell, math.ceil(width / directions)
         self.width = directions * self.hidden
         equations, spread = CELLS[cell], self.hidden**-0.5
         gates = equations.gates * self.hidden
@@ -28,15 +37,13 @@ class Recurrent:
         ]
 
     def __call__(self, tape: Tape, gates: Tensor, text: Sequences, initial: Tensor | None) -> tuple[Tensor, Tensor]:
-        """Takes the product `self.input`, and returns the outputs and each sequence's last state.
-
-        Only a single direction takes an initial state.
-        """
+        """Returns the outputs, and each sequence's last state."""
+        assert not initial or len(self.directions) == 1
         program, ways, hidden = tape.program, len(self.directions), self.hidden
         y, final = program.like(gates, self.width), program.like(text.spans, 2 * self.width)
         traces = [
             Trace(program.like(gates, 2 * hidden), program.like(gates, CELLS[self.cell].kept * hidden))
-            for _ in range(ways * tape.training)
+            for _ in range(ways if tape.training else 0)
         ]
         for way, (matrix, own) in enumerate(self.directions):
             mine, out, last = (each.columns(way, ways) for each in (gates, y, final))
@@ -49,29 +56,35 @@ class Recurrent:
 
         @tape.on_backward
         def backward() -> None:
-            d_gates, d_initial = tape.gradient(gates)[1], initial and tape.gradient(initial)[1]
-            for way, (matrix, own) in enumerate(self.directions):
-                dy, d_last = (each.gradient and each.gradient.columns(way, ways) for each in (y, final))
-                program.recur_backward(
-                    self.cell,
-                    dy,
-                    d_last,
-                    traces[way],
-                    matrix.transposed,
-                    own.value,
-                    text.spans,
-                    way == 1,
-                    d_gates.columns(way, ways),
-                    d_initial,
-                    matrix.weight.gradient,
-                    own.gradient,
-                )
+            with (
+                tape.fresh_gradient(gates) as d_gates,
+                tape.fresh_gradient(initial) if initial else nullcontext() as d_initial,
+            ):
+                for way, (matrix, own) in enumerate(self.directions):
+                    dy, d_last = (each.gradient and each.gradient.columns(way, ways) for each in (y, final))
+                    program.recur_backward(
+                        self.cell,
+                        dy,
+                        d_last,
+                        traces[way],
+                        matrix.transposed,
+                        own.value,
+                        text.spans,
+                        way == 1,
+                        d_gates.columns(way, ways),
+                        d_initial,
+                        matrix.weight.gradient,
+                        own.gradient,
+                    )
 
         return y, final
 
 
 class RecurrentBlock:
-    """x + dropout(project(recurrent(norm(x)))), or stacked plainly, dropout(recurrent(x))."""
+    """x + dropout(project(recurrent(norm(x)))), or stacked plainly, dropout(recurrent(x)).
+
+    x is [tokens, inputs], and the result is [tokens, self.width]: as wide as x, or stacked plainly, as the cells.
+    """
 
     def __init__(
         self,
@@ -103,4 +116,6 @@ class RecurrentBlock:
         y, final = self.recurrent(tape, self.gates(tape, x, text), text, initial)
         if self.state_only:
             return y, final
-        return self.project.onto(tape, x, y, text) if self.project else tape.drop(y, text), final
+        if self.project:
+            return self.project.onto(tape, x, y, text), final
+        return tape.drop(y, text), final

@@ -6,6 +6,8 @@ from seq2seq.model.tape import Tape
 
 
 class Embedding:
+    """Ids [tokens] to vectors [tokens, width], with dropout. The table is [size, width]."""
+
     def __init__(self, parameters: Parameters, name: str, size: int, width: int, tied: bool) -> None:
         # A table that also scores the output holds small values, so looking one up scales it.
         self.scale = width**0.5 if tied else 1.0
@@ -23,6 +25,8 @@ class Embedding:
 
 
 class Output:
+    """Vectors [tokens, width] to logits [tokens, size], or in training straight to losses [tokens]."""
+
     def __init__(self, parameters: Parameters, size: int, width: int, tied: Parameter | None) -> None:
         if tied:
             self.weight = parameters.first_rows(tied, size)
@@ -51,5 +55,6 @@ class Output:
         """Each label's negative log-probability. Starts the backward pass of share[0] * the smoothed losses."""
         weight, losses = self.weight, tape.program.like(x)
         arguments = x, self.matrix.packed, weight.value, labels, smoothing, agreement, grain, target.key, share, losses
-        tape.program.cross_entropy(*arguments, tape.gradient(x)[1], weight.gradient, self.bias.gradient)
+        with tape.fresh_gradient(x) as dx:
+            tape.program.cross_entropy(*arguments, dx, weight.gradient, self.bias.gradient)
         return losses
