@@ -83,7 +83,7 @@ def translating(bench: Bench, beam: int = 5, members: int = 1, nbest: int = 1, g
     yield "command", lambda size: partial(run, "translate", *options, "--input", bench.file("in", bench.lines(size)))
     with pipe(*options) as (through_pipe, _):
         yield "pipe", lambda size: partial(through_pipe, bench.lines(size))
-    with server(*shared) as port:
+    with server(*shared) as (port, _):
         yield "HTTP", lambda size: partial(post, port, bench.lines(size), nbest - 1)
 
 

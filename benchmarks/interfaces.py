@@ -42,13 +42,18 @@ def pipe(*options: object) -> Iterator[tuple[Translate, int]]:
 
 
 @contextmanager
-def server(*options: object) -> Iterator[int]:
-    """`seq2seq serve` on loopback, and its port."""
+def server(*options: object) -> Iterator[tuple[int, int]]:
+    """`seq2seq serve` on loopback: its port and its process id."""
     arguments = [PROGRAM, "serve", "--port", "0", *map(str, options)]
     with subprocess.Popen(arguments, stderr=subprocess.PIPE, text=True) as process:
         try:
-            announcement = process.stderr.readline()
-            address = re.search(r"http://127.0.0.1:(\d+)", announcement)
-            yield int(address[1]) if address else sys.exit(announcement)
+            for line in process.stderr:
+                if address := re.search(r"http://127.0.0.1:(\d+)", line):
+                    break
+                sys.stderr.write(line)
+            else:
+                sys.exit("the server did not start")
+            threading.Thread(target=sys.stderr.writelines, args=[process.stderr], daemon=True).start()
+            yield int(address[1]), process.pid
         finally:
             process.terminate()

@@ -1,53 +1,21 @@
-"""What LibreTranslate's `POST /translate` asks for, and its answers."""
+"""The answers to `POST /translate`."""
 
 from itertools import islice
-from typing import Any, Literal
-
-from pydantic import BaseModel, Field
+from typing import Any
 
 from seq2seq.decoding.attention_maps import attention_maps
 from seq2seq.documents.passages import Passage, translate_passages
+from seq2seq.serving.forms import Query
 from seq2seq.serving.html_text import html_passage
+from seq2seq.serving.pairs import Pair
 from seq2seq.translator import Translation, Translator
-
-MOST_ALTERNATIVES = 10
-_LINE_WEIGHT = 20  # what a line costs beyond its characters
 
 Answer = dict[str, Any]
 
 
-class Text(BaseModel):
-    q: str | list[str]
-
-    @property
-    def texts(self) -> list[str]:
-        return [self.q] if isinstance(self.q, str) else self.q
-
-    def shaped(self, values: list[Any]) -> Any:
-        """One value for a string, and a list for a list."""
-        return values[0] if isinstance(self.q, str) else values
-
-
-class Query(Text):
-    source: str
-    target: str
-    format: Literal["text", "html"] = "text"
-    alternatives: int = Field(0, le=MOST_ALTERNATIVES)
-    attention: bool = False  # our own addition
-
-    @property
-    def detailed(self) -> bool:
-        return self.format == "text" and (self.alternatives > 0 or self.attention)
-
-    @property
-    def weight(self) -> int:
-        """About the work that it takes, in characters."""
-        characters = sum(len(text) + _LINE_WEIGHT * (1 + text.count("\n")) for text in self.texts)
-        return characters * (3 if self.detailed else 1)
-
-
-def answer_all(translator: Translator, beam: int | None, queries: list[Query]) -> list[Answer]:
+def answer_queries(pair: Pair, queries: list[Query]) -> list[Answer]:
     """The plain queries share one search."""
+    translator, beam = pair.translator, pair.beam
     passages = [
         html_passage(text) if query.format == "html" else Passage([text])
         for query in queries
@@ -92,6 +60,8 @@ def _detailed(translator: Translator, beam: int | None, query: Query) -> Answer:
         answer["alternatives"] = query.shaped([list(each)[1:] for each in versions])
     if query.attention:
         answer["attention"] = query.shaped([list(map(_maps, each.values())) for each in versions])
+    if query.details:
+        answer["details"] = query.shaped([[[] for _ in each] for each in versions])
     return answer
 
 

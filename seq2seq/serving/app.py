@@ -1,132 +1,142 @@
-"""The routes, and running them."""
+"""The routes."""
 
-import logging
-import socket
-from collections.abc import Sequence
+import asyncio
+from collections.abc import Iterator, Sequence
 from functools import partial
 from importlib.resources import files
+from typing import Any
 
-import uvicorn
-from fastapi import FastAPI, Request, Response
-from fastapi.middleware.cors import CORSMiddleware
-from fastapi.responses import HTMLResponse
+from starlette.applications import Starlette
 from starlette.exceptions import HTTPException
+from starlette.requests import ClientDisconnect, Request
+from starlette.responses import Response
+from starlette.routing import Route
 
-from seq2seq.corpora.languages import base, english_names
+from seq2seq.decoding.budget import OverBudget
 from seq2seq.errors import Seq2SeqError
-from seq2seq.serving.answers import Query, Text, answer_all
-from seq2seq.serving.batcher import Batcher, Overloaded
-from seq2seq.serving.messages import EarlyRefusal, Json, Unread, read_form
-from seq2seq.translator import Translator
+from seq2seq.serving.answers import answer_queries
+from seq2seq.serving.downloads import Downloads
+from seq2seq.serving.forms import Query, Texts
+from seq2seq.serving.lanes import Lanes, Overloaded, Work
+from seq2seq.serving.messages import EarlyRefusal, Json, Reader, Unread
+from seq2seq.serving.pairs import Pair, described, find_pair, language_list
 
-log = logging.getLogger(__name__)
-
-BATCH_WEIGHT = 20_000  # some 250 sentences: larger batches are no faster, and keep their first request waiting
-QUEUE_WEIGHT = 400_000  # some 5,000 sentences, or a few seconds of work
-MOST_CONNECTIONS = 1000
-UNKNOWN = "und"  # the code for a language that the model does not name
-_NO_OUTSIDE_ASSETS = (
-    "default-src 'none'; script-src 'unsafe-inline'; style-src 'unsafe-inline'; connect-src 'self'; img-src data:"
-)
+USUAL_BEAM = 5
+WEIGHTS_PER_CHARACTER = 20  # prose has about 12 attention weights for each character
+_MEDIA_TYPES = {"html": "text/html", "css": "text/css", "js": "text/javascript"}  # Windows guesses them wrongly
+_PAGE_HEADERS = {
+    "Content-Security-Policy": "default-src 'self'; img-src data:; base-uri 'none'; frame-ancestors 'none'",
+    "Cache-Control": "no-cache",
+}
 
 
-def make_app(
-    translator: Translator, *, most_characters: int, beam: int | None = None, origins: Sequence[str] = ()
-) -> FastAPI:
-    app = FastAPI(openapi_url=None)  # its documentation page would load scripts from elsewhere
-    if origins:
-        app.add_middleware(CORSMiddleware, allow_origins=origins, allow_methods=["GET", "POST"], allow_headers=["*"])
-    batcher = Batcher(partial(answer_all, translator, beam), BATCH_WEIGHT, max(QUEUE_WEIGHT, 2 * most_characters))
-    source, target = _described(translator.source_lang), _described(translator.target_lang)
-    assumed = {"language": source["code"], "confidence": 0}  # nothing is detected: there is one source language
-    page = (files(__package__) / "page.html").read_bytes()
+class _Service:
+    def __init__(self, pairs: Sequence[Pair], most_characters: int, most_file_bytes: int) -> None:
+        self._pairs, self._most_characters, self._most_file_bytes = pairs, most_characters, most_file_bytes
+        device = pairs[0].translator.device
+        self._lanes = Lanes(device.threads, device.batching.workers, most_characters)
+        self._reader = Reader(most_characters, most_file_bytes)
+        self._downloads = Downloads()
+        self._queries = {pair: self._work(pair, partial(answer_queries, pair)) for pair in pairs}
+        self._languages = language_list(pairs)
 
-    async def translate(request: Request) -> Response:
-        query = await read_form(request, Query, most_characters)
-        automatic = query.source.lower() == "auto"
-        if not ((automatic or _fits(query.source, source["code"])) and _fits(query.target, target["code"])):
-            asked = f"{query.source[:40]} to {query.target[:40]}"
-            raise HTTPException(
-                400, f"{asked} is not supported: the model translates {source['code']} to {target['code']}"
-            )
+    def _work(self, pair: Pair, answer: Any) -> Work:
+        """A request may cost about twice what the longest prose that is allowed does."""
+        characters = max(self._most_characters, 5000)  # a low limit on characters is no reason to refuse alternatives
+        steps = characters * pair.tokens_per_character * max(pair.beam, USUAL_BEAM)
+        return Work(answer, steps, WEIGHTS_PER_CHARACTER * characters * max(1, pair.tokens_per_character**2))
+
+    async def _answer(self, request: Request, work: Work, question: Any, weight: int) -> Any:
+        """The work is dropped if the client hangs up, which is all that there is left to receive."""
+        answer = self._lanes.submit(work, question, weight)
+        hang_up = asyncio.ensure_future(request.receive())
+        hang_up.add_done_callback(lambda _: answer.cancel())
         try:
-            answer = await batcher.submit(query, query.weight)
-        except Overloaded:
-            raise HTTPException(429, "Slow down: too much text is waiting", {"Retry-After": "1"}) from None
-        if automatic:
-            answer["detectedLanguage"] = query.shaped([assumed] * len(query.texts))
+            return await answer
+        except asyncio.CancelledError:
+            if hang_up.done():
+                raise ClientDisconnect from None
+            raise
+
+    async def translate(self, request: Request) -> Response:
+        query = await self._reader.texts(request, Query)
+        pair = find_pair(self._pairs, query.source, query.target)
+        answer = await self._answer(request, self._queries[pair], query, query.weight)
+        if query.source.lower() == "auto":
+            answer["detectedLanguage"] = query.shaped([{"language": pair.source, "confidence": 0}] * len(query.texts))
         return Json(answer)
 
-    app.add_route("/translate", translate, ["POST"])  # a bare route: FastAPI's own checks would only cost time
+    async def detect(self, request: Request) -> Response:
+        await self._reader.texts(request, Texts)
+        sources = dict.fromkeys(pair.source for pair in self._pairs)
+        return Json([{"language": source, "confidence": 0} for source in sources])  # nothing is detected
 
-    @app.post("/detect")
-    async def detect(request: Request) -> Response:
-        await read_form(request, Text, most_characters)
-        return Json([assumed])
+    async def languages(self, _: Request) -> Response:
+        return Json(self._languages)
 
-    @app.get("/languages")
-    async def languages() -> Response:
-        others = [] if source == target else [{**target, "targets": []}]
-        return Json([{**source, "targets": [target["code"]]}, *others])
-
-    @app.get("/frontend/settings")
-    async def settings() -> Response:
-        absent = dict.fromkeys(("apiKeys", "keyRequired", "suggestions", "filesTranslation"), False)
-        limits = {"charLimit": most_characters, "frontendTimeout": 100, "supportedFilesFormat": []}
-        return Json({**absent, **limits, "language": {"source": source, "target": target}})
-
-    @app.post("/suggest")
-    @app.post("/translate_file")
-    async def disabled() -> Response:
-        raise Unread(403, "This server takes no files and no suggestions")
-
-    @app.get("/")
-    async def index() -> Response:
-        return HTMLResponse(page, headers={"Content-Security-Policy": _NO_OUTSIDE_ASSETS})
-
-    @app.exception_handler(HTTPException)
-    async def refuse(_: Request, error: HTTPException) -> Response:
-        response = EarlyRefusal if isinstance(error, Unread) else Json
-        return response({"error": error.detail}, error.status_code, error.headers)
-
-    @app.exception_handler(Exception)
-    async def fail(_: Request, error: Exception) -> Response:
-        return Json({"error": "Cannot translate the text; the server's log has the cause"}, 500)
-
-    return app
+    async def settings(self, _: Request) -> Response:
+        pairs = [{"source": described(pair.source), "target": described(pair.target)} for pair in self._pairs]
+        return Json(
+            {
+                "apiKeys": False,
+                "keyRequired": False,
+                "suggestions": False,
+                "filesTranslation": False,
+                "supportedFilesFormat": [],
+                "charLimit": self._most_characters,
+                "frontendTimeout": 100,
+                "language": pairs[0],
+                # The rest are our own additions.
+                "pairs": pairs,
+                "fileLimit": self._most_file_bytes,
+            }
+        )
 
 
-def _described(code: str | None) -> dict[str, str]:
-    code = (code or UNKNOWN).replace("_", "-")
-    return {"code": code, "name": english_names().get(base(code), code)}
+async def _health(_: Request) -> Response:
+    return Json({"status": "ok"})
 
 
-def _fits(asked: str, ours: str) -> bool:
-    return asked == ours or ours == UNKNOWN or base(asked[:40]) == base(ours)
+async def _suggest(_: Request) -> Response:
+    raise Unread(403, "This server takes no suggestions")
 
 
-def listen(host: str, port: int) -> socket.socket:
-    try:
-        return socket.create_server((host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET)
-    except OSError as error:
-        raise Seq2SeqError(
-            f"cannot listen on {host}, port {port}: {error.strerror}. Choose another --port or --host"
-        ) from None
+def _page_routes() -> Iterator[Route]:
+    async def send(content: bytes, kind: str, _: Request) -> Response:
+        return Response(content, headers=_PAGE_HEADERS, media_type=kind)
+
+    for file in (files(__package__) / "page").iterdir():
+        if kind := _MEDIA_TYPES.get(file.name.rpartition(".")[2]):
+            yield Route("/" + file.name.removesuffix("index.html"), partial(send, file.read_bytes(), kind))
 
 
-def run(app: FastAPI, listener: socket.socket) -> None:
-    """Until Ctrl-C or SIGTERM. Requests under way are answered first."""
-    host, port = listener.getsockname()[:2]
-    log.info("Serving on http://%s:%d (Ctrl-C stops it)", f"[{host}]" if ":" in host else host, port)
-    config = uvicorn.Config(
-        app,
-        log_level="warning",
-        access_log=False,
-        proxy_headers=False,
-        server_header=False,
-        lifespan="off",
-        ws="none",
-        limit_concurrency=MOST_CONNECTIONS,
-        timeout_graceful_shutdown=30,
-    )
-    uvicorn.Server(config).run([listener])
+async def _refuse(_: Request, error: Exception) -> Response:
+    match error:
+        case HTTPException():
+            kind = EarlyRefusal if isinstance(error, Unread) else Json
+            return kind({"error": error.detail}, error.status_code, error.headers)
+        case ClientDisconnect():
+            return Response(status_code=408)  # nobody is there to read it
+        case Overloaded():
+            return Json({"error": "Slow down: too much text is waiting"}, 429, {"Retry-After": "1"})
+        case OverBudget():
+            return Json({"error": f"Invalid request: {error}. Send less at a time, or ask for less about it"}, 413)
+        case Seq2SeqError():
+            return Json({"error": str(error)}, 400)
+    return Json({"error": "Cannot translate the text; the server's log has the cause"}, 500)
+
+
+def make_app(pairs: Sequence[Pair], most_characters: int, most_file_bytes: int) -> Starlette:
+    service = _Service(pairs, most_characters, most_file_bytes)
+    routes = [
+        Route("/translate", service.translate, methods=["POST"]),
+        Route("/translate_file", _suggest, methods=["POST"]),
+        Route("/detect", service.detect, methods=["POST"]),
+        Route("/suggest", _suggest, methods=["POST"]),
+        Route("/languages", service.languages),
+        Route("/frontend/settings", service.settings),
+        Route("/health", _health),
+        *_page_routes(),
+    ]
+    errors = (HTTPException, ClientDisconnect, Overloaded, Seq2SeqError, Exception)
+    return Starlette(routes=routes, exception_handlers=dict.fromkeys(errors, _refuse))

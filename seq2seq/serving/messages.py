@@ -2,23 +2,31 @@
 
 import asyncio
 import json
+from collections.abc import AsyncGenerator
 from contextlib import suppress
+from pathlib import PureWindowsPath
 from typing import Any, TypeVar
 from urllib.parse import parse_qsl
 
-from fastapi import HTTPException, Request, Response
-from pydantic import ValidationError
-from starlette.requests import ClientDisconnect
+from pydantic import BaseModel, ValidationError
+from starlette.datastructures import UploadFile
+from starlette.exceptions import HTTPException
+from starlette.formparsers import MultiPartException, MultiPartParser
+from starlette.requests import ClientDisconnect, Request
+from starlette.responses import Response
 from starlette.types import Receive, Scope, Send
 
-from seq2seq.serving.answers import Text
+from seq2seq.serving.forms import File, Texts, Upload
 
 MOST_TEXTS = 1000
 MOST_FIELDS = 20
 BODY_SECONDS = 30
 LINGER_SECONDS = 2
+SMALL_BODY = 65_536  # bytes: room for the other fields, and a body that is never turned away for want of memory
+MOST_HELD_BYTES = 50_000_000  # in all the bodies that are arriving
 
-Form = TypeVar("Form", bound=Text)
+Form = TypeVar("Form", bound=BaseModel)
+TextForm = TypeVar("TextForm", bound=Texts)
 
 
 class Json(Response):
@@ -46,54 +54,99 @@ class Unread(HTTPException):
     """A refusal that leaves the body unread."""
 
 
-async def read_form(request: Request, form: type[Form], most_characters: int) -> Form:
-    """The request's fields, checked. They may come as JSON, as a form of either kind or in the address."""
-    body = await _body(request, 12 * most_characters + 65_536)  # an escaped emoji takes 12 bytes
-    try:
-        fields = await _fields(request, body)
-    except (ValueError, RecursionError) as error:
-        raise HTTPException(400, f"Invalid request: cannot read the body ({error})") from None
-    if not isinstance(fields, dict):
-        raise HTTPException(400, "Invalid request: the JSON must be an object")
-    if isinstance(fields.get("q"), list) and len(fields["q"]) > MOST_TEXTS:
-        raise HTTPException(413, f"Invalid request: q holds more than {MOST_TEXTS:,} texts. Send fewer at a time")
-    try:
-        checked = form.model_validate({name: value for name, value in fields.items() if value not in (None, "", [])})
-    except ValidationError as error:
-        first = error.errors()[0]
-        name = first["loc"][0]
-        reason = "give a string or a list of strings" if name == "q" else first["msg"]
-        problem = f"missing {name} parameter" if first["type"] == "missing" else f"{name}: {reason}"
-        raise HTTPException(400, f"Invalid request: {problem}") from None
-    if (size := sum(map(len, checked.texts))) > most_characters:
-        raise HTTPException(413, f"Invalid request: q has {size:,} characters, and the limit is {most_characters:,}")
-    return checked
+class Reader:
+    """Gives a request's fields, checked. They may come as JSON, as a form of either kind or in the address."""
 
+    def __init__(self, most_characters: int, most_file_bytes: int) -> None:
+        self._most_characters, self._most_file_bytes = most_characters, most_file_bytes
+        self._most_text_bytes = 12 * most_characters + SMALL_BODY  # an escaped emoji takes 12 bytes
+        self._most_held = max(MOST_HELD_BYTES, 2 * most_file_bytes, 2 * self._most_text_bytes)
+        self._held = 0
 
-async def _body(request: Request, most: int) -> bytes:
-    body = bytearray()
-    if int(request.headers.get("content-length", 0)) <= most:
+    async def texts(self, request: Request, form: type[TextForm]) -> TextForm:
+        too_large = f"the body exceeds {self._most_text_bytes:,} bytes. Send less at a time"
+        fields = await _fields(request, await self._body(request, self._most_text_bytes, too_large))
+        if isinstance(fields.get("q"), list) and len(fields["q"]) > MOST_TEXTS:
+            raise HTTPException(413, f"Invalid request: q holds more than {MOST_TEXTS:,} texts. Send fewer at a time")
+        checked = _checked(fields, form)
+        if (size := sum(map(len, checked.texts))) > self._most_characters:
+            raise HTTPException(
+                413, f"Invalid request: q has {size:,} characters, and the limit is {self._most_characters:,}"
+            )
+        return checked
+
+    async def upload(self, request: Request) -> Upload:
+        too_large = f"the file is larger than {self._most_file_bytes / 1e6:g} MB"
+        body = await self._body(request, self._most_file_bytes + SMALL_BODY, too_large)
+        upload = _checked(await _fields(request, body), Upload)
+        if len(upload.file.content) > self._most_file_bytes:
+            raise HTTPException(413, f"Invalid request: {too_large}")
+        return upload
+
+    async def _body(self, request: Request, most: int, too_large: str) -> bytes:
+        if int(request.headers.get("content-length", 0)) > most:
+            raise Unread(413, f"Invalid request: {too_large}")
+        body = bytearray()
         try:
             async with asyncio.timeout(BODY_SECONDS):
                 async for chunk in request.stream():
                     body += chunk
+                    self._held += len(chunk)
                     if len(body) > most:
-                        break
-                else:
-                    return bytes(body)
+                        raise Unread(413, f"Invalid request: {too_large}")
+                    if len(body) > SMALL_BODY and self._held > self._most_held:
+                        raise Unread(429, "Slow down: too many files are arriving", {"Retry-After": "1"})
         except (TimeoutError, ClientDisconnect):
             raise Unread(408, "Invalid request: the body did not arrive") from None
-    raise Unread(413, f"Invalid request: the body exceeds {most:,} bytes. Send less at a time")
+        finally:
+            self._held -= len(body)
+        return bytes(body)
 
 
-async def _fields(request: Request, body: bytes) -> Any:
+def _checked(fields: dict[str, Any], form: type[Form]) -> Form:
+    try:
+        return form.model_validate({name: value for name, value in fields.items() if value not in (None, "", [])})
+    except ValidationError as error:
+        first = error.errors()[0]
+        name = str(first["loc"][0])
+        reasons = {"q": "give a string or a list of strings", "file": "send it as a file, in multipart/form-data"}
+        missing = first["type"] == "missing" and len(first["loc"]) == 1
+        problem = f"missing {name} parameter" if missing else f"{name}: {reasons.get(name, first['msg'])}"
+        raise HTTPException(400, f"Invalid request: {problem}") from None
+
+
+async def _fields(request: Request, body: bytes) -> dict[str, Any]:
     kind = request.headers.get("content-type", "").lower()
-    if "json" in kind or body.startswith(b"{"):  # `curl -d` calls everything a form
-        return json.loads(body)
-    if kind.startswith("multipart/form-data"):
+    try:
+        if kind.startswith("multipart/form-data"):
+            fields = {**request.query_params, **await _multipart(request, body)}
+        elif "json" in kind or body.startswith(b"{"):  # `curl -d` calls everything a form
+            fields = json.loads(body)
+        else:
+            form = parse_qsl(body.decode(), errors="strict", max_num_fields=MOST_FIELDS)
+            fields = {**request.query_params, **dict(form)}
+    except (ValueError, RecursionError, MultiPartException) as error:
+        raise HTTPException(400, f"Invalid request: cannot read the body ({error})") from None
+    if not isinstance(fields, dict):
+        raise HTTPException(400, "Invalid request: the JSON must be an object")
+    return fields
 
-        async def replay() -> dict[str, Any]:
-            return {"type": "http.request", "body": body}
 
-        return dict(await Request(request.scope, replay).form(max_files=0, max_fields=MOST_FIELDS))
-    return {**request.query_params, **dict(parse_qsl(body.decode(), errors="strict", max_num_fields=MOST_FIELDS))}
+async def _multipart(request: Request, body: bytes) -> dict[str, str | File]:
+    async def pieces() -> AsyncGenerator[bytes, None]:
+        for at in range(0, len(body), SMALL_BODY):
+            yield body[at : at + SMALL_BODY]
+            await asyncio.sleep(0)  # the parser is Python, and other requests are waiting
+
+    async def read(value: str | UploadFile) -> str | File:
+        if isinstance(value, str):
+            return value
+        return File(name=PureWindowsPath(value.filename or "").name[-200:], content=await value.read())
+
+    parser = MultiPartParser(request.headers, pieces(), max_files=1, max_fields=MOST_FIELDS, max_part_size=len(body))
+    parser.spool_max_size = len(body)  # a user's file never touches the disk
+    form = await parser.parse()
+    try:
+        return {name: await read(value) for name, value in form.items()}
+    finally:
+        await form.close()
