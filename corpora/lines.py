@@ -84,6 +84,11 @@ def read_text(path: Traversable, encoding: str | None = None) -> Iterator[str]:
     return _decoded(read_bytes(path), encoding, path)
 
 
+def decode(data: bytes, encoding: str | None, name: object) -> str:
+    """As `read_text`, for a file that is already in memory."""
+    return "".join(_decoded([data], encoding, name))
+
+
 def read_lines(path: Traversable, encoding: str | None = None) -> Iterator[str]:
     """Stream a file's lines without their LF or CRLF. Nothing else ends a line, and blank lines are kept."""
     return lines_of(read_text(path, encoding), path)

@@ -8,6 +8,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from heapq import nlargest
 from pathlib import Path
+from typing import Any
 
 from seq2seq.decoding.engine import Engine
 from seq2seq.decoding.search import Hypothesis, SearchSettings
@@ -65,7 +66,7 @@ class Translator:
         precision: str = "auto",
         glossary: Location | Iterable[tuple[str, str]] | None = None,
         columns: str | None = None,
-        memory: Iterable[tuple[str, str]] | None = None,
+        memory: Location | Sequence[Location] | Iterable[tuple[str, str]] | None = None,
     ) -> None:
         if model is None:
             log.info("Using the bundled English-French model. Choose another with --model.")
@@ -88,7 +89,7 @@ class Translator:
         self.source_lang, self.target_lang = (self._codec.settings.source_lang, self._codec.settings.target_lang)
         self.has_attention = any(each.description.architecture.attention for each in saved)
         self._glossary = None if glossary is None else self._read_glossary(glossary, columns)
-        self._memory = None if memory is None else self._read_memory(memory)
+        self.memory = None if memory is None else self._read_memory(memory)
         self.device = choose_device(device, threads).device
         self.precision = self.device.formats[precision]
         self._engine = Engine(saved, self.device, self.precision)
@@ -101,8 +102,14 @@ class Translator:
             return Glossary.read(Path(terms), self.source_lang, self.target_lang, columns)
         return Glossary(terms)
 
-    def _read_memory(self, memory: Iterable[tuple[str, str]]) -> Memory:
-        return Memory(memory)
+    def _read_memory(self, memory: Location | Sequence[Location] | Iterable[tuple[str, str]]) -> Memory:
+        given: list[Any] = [memory] if isinstance(memory, str | os.PathLike) else list(memory)
+        if not given or not all(isinstance(each, str | os.PathLike) for each in given):
+            return Memory(given)
+        found = Memory.read(list(map(os.fspath, given)), self.source_lang, self.target_lang)
+        if not len(found):
+            log.warning("the memory holds no finished translation")
+        return found
 
     def _settings(self, beam: int | None, length_penalty: float | None, results: int, scores: bool) -> SearchSettings:
         return replace(
@@ -147,6 +154,7 @@ class Translator:
         length_penalty: float | None = None,
         split: bool | None = None,
         batch_size: int | None = None,
+        use_memory: bool = True,
     ) -> list[TranslatedText]:
         """Each text of prose and protected items in translation, with its confidence and doubts."""
         texts = [joined(text) for text in texts]
@@ -170,8 +178,8 @@ class Translator:
             output = re.sub(r"\n(\{c\d+\})\n", r"\1", "\n".join(spaced))
             parts = re.split(r"(?:\{c|</?c )(\d+)[}>]", output)
             items: list[str | Item] = [text[int(part)] if at % 2 else part for at, part in enumerate(parts)]
-            if self._memory and (stored := self._memory.find(text)):
-                results.append(TranslatedText(stored, 1.0, []))
+            if use_memory and self.memory and (stored := self.memory.find(text)):
+                results.append(stored)
             else:
                 results.append(TranslatedText(joined(items), min(each.confidence for each in best), []))
         return results

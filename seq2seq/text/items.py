@@ -34,6 +34,7 @@ class TranslatedText(NamedTuple):
     text: list[str | Item]
     confidence: float  # from 0 to 1
     doubts: list[str]  # short reasons; none if it passed the check
+    from_memory: bool = False
 
 
 def joined(text: Iterable[str | Item]) -> list[str | Item]:
