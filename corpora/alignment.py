@@ -7,6 +7,8 @@ the lengths some lines away instead; where the sides are unrelated, they do not 
 import logging
 from array import array
 from collections.abc import Sequence
+from itertools import groupby
+from typing import NamedTuple
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
@@ -22,6 +24,16 @@ LARGEST_SHIFT = 500
 SIGNIFICANT = 5.5  # standard errors; chance alone reaches about 4 in a window's thousand shifts
 TOLERATED_SHARE = 0.02  # a large corpus may hold a badly aligned document or two
 PROSE_CHARACTERS = 40  # shorter texts, such as terms and labels, need not agree in length
+UNRELATED_WINDOWS = 5  # one window without correlation may be chance or a list of names; this many in a row are not
+UNRELATED_MISMATCH = 1.1  # the mean distance between two independent standard normal values
+MARGIN = 10  # lines dropped beyond each end of a stretch, since lengths place it only roughly
+FEW_PAIRS = 50
+
+
+class Stretch(NamedTuple):
+    start: int
+    stop: int
+    shift: int | None  # where it begins; None if no shift fits
 
 
 class AlignmentCheck:
@@ -42,44 +54,80 @@ class AlignmentCheck:
         self._filled += len(same)
 
     def verify(self) -> None:
-        name, unit = self._bitext.name, self._bitext.unit
-        remedy = "Mend the data or, if it is right, pass --trust-alignment"
+        """Stop if the sides do not match. A short stretch in a long input only gives a warning."""
+        self.refuse_copies()
+        stretches, share = self._find(MOST_WINDOWS)
+        if not stretches:
+            return
+        finding = f"{self._bitext.name}: {self._described(stretches[0])}"
+        if len(stretches) > 1:
+            finding += f". There are {len(stretches)} such stretches"
+        remedy = "Mend the data, or leave that part out with --drop-misaligned"
+        slips_to_the_end = stretches[-1].shift and stretches[-1].stop == len(self._lengths[0])
+        if slips_to_the_end or share > TOLERATED_SHARE:
+            raise Seq2SeqError(f"{finding}. {remedy}. If it is right, pass --trust-alignment")
+        logger.warning("%s. It is only a short stretch. %s", finding, remedy)
+
+    def refuse_copies(self) -> None:
+        if self._bitext.from_folder and self._filled < FEW_PAIRS:  # a small catalogue may hold only "OK"
+            return
         if self._identical > 0.95 * self._filled:
             raise Seq2SeqError(
-                f"{name}: source and target are the same text from {unit} 1 on, in {self._identical:,} of "
-                f"{self._filled:,} pairs. Was the same file given twice? {remedy}"
+                f"{self._bitext.name}: source and target are the same text from {self._bitext.unit} 1 on, in "
+                f"{self._identical:,} of {self._filled:,} pairs. Was the same file given twice? "
+                "Mend the data or, if it is right, pass --trust-alignment"
             )
+
+    def to_drop(self) -> np.ndarray:
+        """Whether each entry lies in or beside a misaligned stretch. This looks at every window, and names each."""
+        misaligned = np.zeros(len(self._lengths[0]), bool)
+        for stretch in self._find(len(misaligned))[0]:
+            misaligned[max(stretch.start - MARGIN, 0) : stretch.stop + MARGIN] = True
+            logger.info("%s: %s. That part is left out", self._bitext.name, self._described(stretch))
+        return misaligned
+
+    def _described(self, stretch: Stretch) -> str:
+        unit = self._bitext.unit
+        end = "the end" if stretch.stop == len(self._lengths[0]) else f"about {unit} {stretch.stop}"
+        place = f"out of alignment from about {unit} {stretch.start + 1} to {end}"
+        if stretch.shift:
+            return f"the sides slip {place}. There, source {unit} N seems to match target {unit} N{stretch.shift:+}"
+        return f"the sides seem {place}. The lengths of their sentences are unrelated"
+
+    def _find(self, most_windows: int) -> tuple[list[Stretch], float]:
+        """The misaligned stretches, and the share of the windows that lie in them."""
         source, target = (np.frombuffer(lengths, np.uint16) for lengths in self._lengths)
         size = min(max(len(source) // 4, SMALLEST_WINDOW), LARGEST_WINDOW)
         if len(source) < size:
-            return
-        starts = np.linspace(0, len(source) - size, min(2 * len(source) // size, MOST_WINDOWS)).astype(int)
+            return [], 0
+        starts = np.linspace(0, len(source) - size, min(2 * len(source) // size, most_windows)).astype(int)
         shifts = [_shift(source, target, start, size) for start in starts]
-        # One window without correlation may be chance or a list of names; several in a row are not.
-        faulty = [
-            at for at, shift in enumerate(shifts) if shift or (shift is None and shifts[at : at + 5] == [None] * 5)
-        ]
-        if not faulty:
-            return
-        to_the_end = bool(shifts[-1])
-        serious = to_the_end or len(faulty) > TOLERATED_SHARE * len(starts)
-        first = faulty[0]
-        shift = next((shift for shift in shifts[first : first + 3] if shift), None)
-        if shift:
-            earliest = starts[max(first - 3, 0)]
-            where = earliest + _onset(source, target, earliest, starts[first] + size, shift)
-            finding = (
-                f"{name}: the sides slip out of alignment at about {unit} {where + 1}. From there, source "
-                f"{unit} N seems to match target {unit} N{shift:+}"
-            )
-        else:
-            finding = (
-                f"{name}: the sides seem out of alignment from about {unit} {starts[first] + 1}. "
-                "The lengths of their sentences are unrelated"
-            )
-        if serious:
-            raise Seq2SeqError(f"{finding}. {remedy}")
-        logger.warning("%s, but only for a short stretch", finding)
+        stretches: list[Stretch] = []
+        runs = _faulty_runs(shifts)
+        for first, last in runs:
+            # Each end lies between a faulty window and a sound one nearby.
+            low, high = starts[max(first - 3, 0)], starts[min(last + 3, len(starts) - 1)] + size
+            evidence = np.concatenate([[0], _evidence(source[low:high], target[low:high]).cumsum()])
+            start = low + int(evidence[: starts[first] + size - low].argmin())
+            earliest_stop = max(starts[last], start)
+            stop = earliest_stop + int(evidence[earliest_stop - low :].argmax())
+            if len(source) - stop < MARGIN:
+                stop = len(source)
+            if stretches and start <= stretches[-1].stop:
+                stretches[-1] = stretches[-1]._replace(stop=int(stop))
+            else:
+                stretches.append(Stretch(int(start), int(stop), next(filter(None, shifts[first : last + 1]), None)))
+        return stretches, sum(last - first + 1 for first, last in runs) / len(starts)
+
+
+def _faulty_runs(shifts: list[int | None]) -> list[tuple[int, int]]:
+    """The first and last window of each run that shows a fault."""
+    runs = []
+    for suspect, group in groupby(range(len(shifts)), key=lambda at: shifts[at] != 0):
+        windows = list(group)
+        if suspect and (len(windows) >= UNRELATED_WINDOWS or any(shifts[at] for at in windows)):
+            runs.append((windows[0], windows[-1]))
+    return runs
 
 
 def _standardised(lengths: np.ndarray) -> np.ndarray:
@@ -120,10 +168,13 @@ def _shift(source: np.ndarray, target: np.ndarray, start: int, size: int) -> int
     return None if prose and unshifted < 0.2 and distinct >= 0.45 * LARGEST_WINDOW else 0
 
 
-def _onset(source: np.ndarray, target: np.ndarray, start: int, stop: int, shift: int) -> int:
-    """How far after `start` the shifted targets begin to fit better than the unshifted ones."""
-    rows = np.arange(start, stop)
-    sources = _standardised(source[rows])
-    unshifted, shifted = (_standardised(target.take(rows + by, mode="clip")) for by in (0, shift))
-    advantage = np.abs(sources - shifted) - np.abs(sources - unshifted)
-    return int(np.concatenate([[0], advantage.cumsum()]).argmax())
+def _evidence(sources: np.ndarray, targets: np.ndarray) -> np.ndarray:
+    """For each pair, the log-odds that its sides are unrelated, taking their mismatch in length to be exponential."""
+    mismatch = np.abs(_standardised(sources) - _standardised(targets))
+    filled = (sources > 0) & (targets > 0)
+    if not filled.any():
+        return np.zeros(len(sources))
+    # The mean mismatch of true translations, from the quarter that fit best.
+    usual = np.clip(np.quantile(mismatch[filled], 0.25) / np.log(4 / 3), 0.2, 0.5)
+    odds = mismatch * (1 / usual - 1 / UNRELATED_MISMATCH) - np.log(UNRELATED_MISMATCH / usual)
+    return np.where(filled, odds, 0)

@@ -4,14 +4,17 @@ import hashlib
 import logging
 from collections.abc import Iterator
 from dataclasses import replace
-from itertools import chain, islice
+from itertools import chain, islice, repeat
 from pathlib import Path
+
+import numpy as np
 
 from seq2seq.corpora import downloads
 from seq2seq.corpora.alignment import AlignmentCheck
 from seq2seq.corpora.cleaning import MAX_CHARACTERS, MAX_WORDS, Report, cleaned
 from seq2seq.corpora.data import Data, open_inputs
-from seq2seq.corpora.formats.bitext import Bitext, Dropped, Entry, Pair
+from seq2seq.corpora.folders import listed
+from seq2seq.corpora.formats.bitext import Bitext, Dropped, Entry, Order, Pair
 from seq2seq.corpora.languages import Languages, base
 from seq2seq.corpora.selection import HoldOut, Reservoir, sentence_key
 from seq2seq.errors import Seq2SeqError
@@ -28,20 +31,27 @@ class Corpus:
     `sample` is all of them, or a uniform 200,000. `fingerprint` is a hash of the kept and validation pairs.
     """
 
-    def __init__(self, data: Data, validation: Data | None = None, trust_alignment: bool = False) -> None:
+    def __init__(
+        self, data: Data, validation: Data | None = None, trust_alignment: bool = False, drop_misaligned: bool = False
+    ) -> None:
         _refuse_pipes(data)
+        data = replace(data, part="training")
         self.report = Report()
         self._data = data
+        self._validation_files: list[Path] = []
         self._trust_alignment = trust_alignment
         self._held_out: set[str] = set()
         self._languages = data.languages
         self._barren: list[str] = []  # the inputs that gave no usable pair
+        self._orders: dict[Order, str] = {}  # an input of each kind
         if any(map(downloads.is_multi30k, data.corpus)):
             logger.info(downloads.MULTI30K_TERMS)
             source, target = downloads.fetch_multi30k(data.languages)["val"]
             validation = validation or Data([source], [target])
 
-        inputs = open_inputs(data)
+        # For each input, whether each entry is dropped. Finding them takes a pass of its own.
+        self._misaligned = list(map(_find_misaligned, open_inputs(data))) if drop_misaligned else []
+        inputs = self._inputs()
         first = next(inputs, None)
         if first is None:
             raise Seq2SeqError("the corpus is empty: give source and target files, a corpus or some pairs")
@@ -84,7 +94,7 @@ class Corpus:
     def kept(self) -> Iterator[Pair]:
         """The pairs that pass cleaning, held-out ones included, in file order."""
         count = 0
-        for bitext in open_inputs(self._data):
+        for bitext in self._inputs():
             for entry in map(cleaned, bitext.entries):
                 if isinstance(entry, tuple):
                     count += 1
@@ -94,20 +104,33 @@ class Corpus:
         if count != self.report.kept:
             raise Seq2SeqError("the corpus changed while it was being read. Run the command again")
 
-    def _checked_chunks(self, bitext: Bitext) -> Iterator[list[Entry]]:
+    def files(self) -> list[Path]:
+        return self._data.files() + self._validation_files
+
+    def _inputs(self) -> Iterator[Bitext]:
+        if not self._misaligned:
+            return open_inputs(self._data)
+        return map(_without, open_inputs(self._data), self._misaligned)
+
+    def _checked_chunks(self, bitext: Bitext, mended: bool = False) -> Iterator[list[Entry]]:
         self._note_languages(bitext)
+        self._note_order(bitext)
         check = AlignmentCheck(bitext)
-        for number, chunk in enumerate(iter(lambda: list(islice(bitext.entries, CHUNK)), [])):
+        for number, chunk in enumerate(_chunks(bitext)):
             if number == 0:
                 _refuse_one_long_line(chunk, bitext.name)
             check.add(chunk)
             yield chunk
-        if not self._trust_alignment:
+        if self._trust_alignment:
+            return
+        if mended:
+            check.refuse_copies()
+        else:
             check.verify()
 
     def _kept_chunks(self, bitext: Bitext) -> Iterator[list[Pair]]:
         kept_before = self.report.kept
-        for chunk in self._checked_chunks(bitext):
+        for chunk in self._checked_chunks(bitext, mended=bool(self._misaligned)):
             entries = list(map(cleaned, chunk))
             self.report.read += len(entries)
             self.report.dropped.update(entry.value for entry in entries if not isinstance(entry, tuple))
@@ -122,17 +145,27 @@ class Corpus:
             logger.warning("%s seem to translate %s, not %s. Are they swapped?", bitext.name, evident, known)
         self._languages = self._languages.filled_from(evident)
 
+    def _note_order(self, bitext: Bitext) -> None:
+        self._orders.setdefault(bitext.order, bitext.name)
+        if Order.ASSUMED in self._orders and Order.REVERSED in self._orders:
+            raise Seq2SeqError(
+                f"{self._orders[Order.REVERSED]} is read in reverse, but {self._orders[Order.ASSUMED]} does not say "
+                "which of its columns is the source, and might be read backwards. "
+                "Give it a header that names its languages, or a name such as words.en-fr.tsv"
+            )
+
     def _read_validation(self, data: Data) -> list[Pair]:
         source_lang, target_lang = data.languages.filled_from(self._languages)
-        inputs = open_inputs(replace(data, source_lang=source_lang, target_lang=target_lang))
-        entries = (entry for bitext in inputs for chunk in self._checked_chunks(bitext) for entry in chunk)
+        data = replace(data, source_lang=source_lang, target_lang=target_lang, part="validation")
+        entries = (entry for bitext in open_inputs(data) for chunk in self._checked_chunks(bitext) for entry in chunk)
         pairs = [entry for entry in entries if isinstance(entry, tuple)]
+        self._validation_files = data.files()
         if not any(source.strip() and target.strip() for source, target in pairs):
             raise Seq2SeqError("the validation set is empty. Leave it out, and some pairs will be held out")
         return pairs
 
     def _require_pairs(self) -> None:
-        names = ", ".join(self._barren)
+        names = listed(self._barren)
         if not self.report.read:
             raise Seq2SeqError(f"the corpus is empty: there are no pairs in {names}")
         if not self.report.kept:
@@ -156,6 +189,22 @@ class Corpus:
         if not self.validation:
             logger.warning("too few different sentences to hold any out: validating on the training pairs")
             self.validation = list(dict.fromkeys(sample))[:100]
+
+
+def _chunks(bitext: Bitext) -> Iterator[list[Entry]]:
+    return iter(lambda: list(islice(bitext.entries, CHUNK)), [])
+
+
+def _find_misaligned(bitext: Bitext) -> np.ndarray:
+    check = AlignmentCheck(bitext)
+    for chunk in _chunks(bitext):
+        check.add(chunk)
+    return check.to_drop()
+
+
+def _without(bitext: Bitext, misaligned: np.ndarray) -> Bitext:
+    marked = zip(bitext.entries, chain(misaligned, repeat(False)), strict=False)
+    return replace(bitext, entries=(Dropped.MISALIGNED if dropped else entry for entry, dropped in marked))
 
 
 def _serialised(pairs: list[Pair]) -> bytes:

@@ -2,35 +2,27 @@
 
 import logging
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from os import PathLike
 from pathlib import Path
 
 from seq2seq.corpora import downloads
+from seq2seq.corpora.folders import Selection, select
 from seq2seq.corpora.formats.aligned import read_aligned, read_zip
-from seq2seq.corpora.formats.bitext import (
-    PO_SUFFIXES,
-    XLIFF_SUFFIXES,
-    Bitext,
-    Dropped,
-    Entry,
-    Pair,
-    Request,
-    unless_broken,
-)
+from seq2seq.corpora.formats.bitext import Bitext, Dropped, Entry, Pair, Request, unless_broken
+from seq2seq.corpora.formats.readers import open_file
 from seq2seq.corpora.languages import Languages
-from seq2seq.corpora.lines import plain_name
+from seq2seq.corpora.naming import Part
 from seq2seq.errors import Seq2SeqError
 
 logger = logging.getLogger(__name__)
 
-UNREAD = {".xlsx", ".xls", ".ods", ".docx", ".pdf", ".parquet", ".mo", ".xml", ".tbx", ".tar", ".tgz", ".zst"}
-
 
 @dataclass(frozen=True)
 class Data:
-    """Parallel text: line-aligned files, then corpus files or names, then pairs in memory."""
+    """Parallel text: line-aligned files, then corpus files, folders or names, then pairs in memory."""
 
     source: Sequence[Path] = ()
     target: Sequence[Path] = ()
@@ -40,6 +32,7 @@ class Data:
     target_lang: str | None = None
     columns: str | None = None
     encoding: str | None = None
+    part: Part = "all"  # which files of a folder are read, going by their names
 
     def __post_init__(self) -> None:
         for name, kind in (("source", Path), ("target", Path), ("corpus", str)):
@@ -55,6 +48,16 @@ class Data:
     def languages(self) -> Languages:
         return Languages(self.source_lang, self.target_lang)
 
+    @cached_property
+    def _found(self) -> dict[str, Path | Selection]:
+        """What each folder or download came to, so that it is looked for, and reported, only at the first reading."""
+        return {}
+
+    def files(self) -> list[Path]:
+        """The files named, and those picked so far from the folders named."""
+        picked = [path for each in self._found.values() if isinstance(each, Selection) for path in each.paths]
+        return [*self.source, *self.target, *map(Path, self.corpus), *picked]
+
 
 def open_inputs(data: Data) -> Iterator[Bitext]:
     """Open each input in turn. The first that shows its languages sets the direction for the rest."""
@@ -64,7 +67,7 @@ def open_inputs(data: Data) -> Iterator[Bitext]:
         for source, target in zip(data.source, data.target, strict=True):
             yield read_aligned(source, target, Request(encoding=data.encoding))
         for name in data.corpus:
-            yield _open_corpus(name, Request(languages, data.columns, data.encoding))
+            yield from _open_corpus(data, name, Request(languages, data.columns, data.encoding))
         if data.pairs:
             yield Bitext("the given pairs", _checked(data.pairs))
 
@@ -87,34 +90,24 @@ def read_pairs(data: Data) -> Iterator[Pair]:
             logger.warning("skipped entries of %s: %s", bitext.name, counts)
 
 
-def _open_corpus(name: str, request: Request) -> Bitext:
+def _open_corpus(data: Data, name: str, request: Request) -> Iterable[Bitext]:
     if downloads.is_multi30k(name):
-        return read_aligned(*downloads.fetch_multi30k(request.languages)["train"], Request())
+        return [read_aligned(*downloads.fetch_multi30k(request.languages)["train"], Request())]
+    if name not in data._found:
+        data._found[name] = _find(name, request, data.part)
+    found = data._found[name]
+    if isinstance(found, Selection):
+        return found.opened()
+    return [read_zip(found, Request(request.languages))] if downloads.is_opus(name) else open_file(found, request)
+
+
+def _find(name: str, request: Request, part: Part) -> Path | Selection:
     if downloads.is_opus(name):
-        return read_zip(downloads.fetch_opus(name, request.languages), Request(request.languages))
+        return downloads.fetch_opus(name, request.languages)
     path = Path(name)
-    if not path.exists():
-        raise Seq2SeqError(f"no such file: {name}. A corpus is a file, multi30k or opus:NAME/VERSION")
-    # Each reader is imported when it is needed, and its libraries with it.
-    match plain_name(path).suffix.lower():
-        case ".tmx":
-            from seq2seq.corpora.formats.tmx import read_tmx as read
-        case suffix if suffix in XLIFF_SUFFIXES:
-            from seq2seq.corpora.formats.xliff import read_xliff as read
-        case suffix if suffix in PO_SUFFIXES:
-            from seq2seq.corpora.formats.po import read_po as read
-        case ".json" | ".jsonl" | ".ndjson":
-            from seq2seq.corpora.formats.jsonl import read_json as read
-        case ".zip":
-            read = read_zip
-        case suffix if suffix in UNREAD:
-            raise Seq2SeqError(
-                f"cannot read {path}: {suffix} files are not supported. "
-                "Give the pairs as a .csv, .tsv, .jsonl, .tmx, .xlf or .po file"
-            )
-        case _:
-            from seq2seq.corpora.formats.delimited import read_delimited as read
-    return read(path, request)
+    if not name or not path.exists():
+        raise Seq2SeqError(f"no such file: {name}. A corpus is a file, a folder, multi30k or opus:NAME/VERSION")
+    return select(path, request, part) if path.is_dir() else path
 
 
 def _checked(pairs: Sequence[Pair]) -> Iterator[Entry]:

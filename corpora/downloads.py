@@ -1,14 +1,17 @@
 """Public corpora by name, downloaded once into a cache."""
 
 import logging
+import math
 import os
 import re
+import time
 import zipfile
+from itertools import product
 from pathlib import Path
 
 import platformdirs
 
-from seq2seq.corpora.languages import Languages, ambiguous, base
+from seq2seq.corpora.languages import Languages, ambiguous, base, tag
 from seq2seq.errors import Seq2SeqError
 
 logger = logging.getLogger(__name__)
@@ -30,6 +33,9 @@ MULTI30K_SHA256 = {
     "test_2016_flickr.fr.gz": "6d326e188d259fb1d04ac19eae3af956559b3a0b93d7635e56c90987c40c8b90",
 }
 OPUS_URL = "https://object.pouta.csc.fi"
+PASSING_FAULTS = (408, 429, 500, 502, 503, 504)
+RETRY_PAUSES = (1, 3, 9)  # seconds
+PROGRESS_SECONDS = 3
 
 
 class _NotFound(Seq2SeqError):
@@ -72,28 +78,57 @@ def fetch_opus(name: str, languages: Languages) -> Path:
     corpus, version = named.groups()
     url = f"{os.environ.get('SEQ2SEQ_OPUS_URL', OPUS_URL).rstrip('/')}/OPUS-{corpus}/{version}/moses"
     folder = cache_folder() / "opus" / corpus / version
-    spellings = (sorted(spell(code or "") for code in languages) for spell in (_opus_code, base))
-    orders = (order for codes in spellings for order in (codes, codes[::-1]))
-    paths = [folder / f"{stem}.txt.zip" for stem in dict.fromkeys("-".join(order) for order in orders)]
-    for path in sorted(paths, key=lambda path: not path.exists()):
-        try:
-            _fetch(f"{url}/{path.name}", path)
-        except _NotFound:
-            continue
-        if not zipfile.is_zipfile(path):
-            path.unlink()
-            raise Seq2SeqError(f"{url}/{path.name} did not arrive as a zip file. Check the network and try again")
-        return path
+    source, target = (_opus_codes(code or "") for code in languages)
+    # The varieties asked for come before the plain languages, whatever the cache holds.
+    for sources, targets in product(source, target):
+        orders = (order for codes in product(sources, targets) for order in (sorted(codes), sorted(codes)[::-1]))
+        paths = [folder / f"{first}-{second}.txt.zip" for first, second in orders if first != second]
+        for path in sorted(paths, key=lambda path: not path.exists()):
+            try:
+                _fetch(f"{url}/{path.name}", path)
+            except _NotFound:
+                continue
+            if not zipfile.is_zipfile(path):
+                path.unlink()
+                raise Seq2SeqError(f"{url}/{path.name} did not arrive as a zip file. Check the network and try again")
+            if (sources, targets) != (source[0], target[0]):
+                logger.warning("%s lacks the varieties %s, so %s is read instead", name, languages, path.name)
+            return path
     raise Seq2SeqError(
-        f"OPUS has no {paths[0].name} for {corpus} {version}. Check the name, its letter case, the version "
-        "and the languages at https://opus.nlpl.eu"
+        f"OPUS has no {'-'.join(sorted([source[0][0], target[0][0]]))}.txt.zip for {corpus} {version}. "
+        "Check the name, its letter case, the version and the languages at https://opus.nlpl.eu"
     )
 
 
-def _opus_code(code: str) -> str:
-    """OPUS writes `pt_BR`."""
-    language, _, region = code.replace("-", "_").partition("_")
-    return f"{language.lower()}_{region.upper()}" if region else language.lower()
+def _opus_codes(code: str) -> list[list[str]]:
+    """How corpora spell a code (`pt_BR`, `pt_br`, `zh_Hant`); then, for a variety, how they spell its language."""
+    language, _, variety = tag(code).partition("-")
+    plain = list(dict.fromkeys([language, base(language)]))
+    if not variety:
+        return [plain]
+    usual = "_".join(part.title() if len(part) == 4 else part.upper() for part in variety.split("-"))
+    varieties = dict.fromkeys([usual, variety.replace("-", "_")])
+    return [[f"{language}_{variety}" for language in plain for variety in varieties], plain]
+
+
+class _Progress:
+    """Logs how far a download has come, through the calls that pooch makes on a progress bar."""
+
+    def __init__(self) -> None:
+        self.total = self._done = 0
+        self._logged = time.monotonic()
+
+    def update(self, size: int) -> None:
+        self._done += size
+        if self._done < (self.total or math.inf) and time.monotonic() - self._logged >= PROGRESS_SECONDS:
+            self._logged = time.monotonic()
+            logger.info("  %d%s MB", self._done >> 20, f" of {self.total >> 20}" if self.total else "")
+
+    def reset(self) -> None:
+        self._done = 0
+
+    def close(self) -> None:
+        logger.info("  done")
 
 
 def _fetch(url: str, path: Path, sha256: str | None = None) -> Path:
@@ -102,16 +137,21 @@ def _fetch(url: str, path: Path, sha256: str | None = None) -> Path:
 
     def download(url: str, output: str, owner: object) -> None:
         logger.info("downloading %s to %s", url, path.parent)
-        pooch.HTTPDownloader(timeout=60, chunk_size=1 << 20)(url, output, owner)
+        pooch.HTTPDownloader(progressbar=_Progress(), timeout=60, chunk_size=1 << 18)(url, output, owner)
 
     pooch.get_logger().setLevel(logging.ERROR)
-    try:
-        pooch.retrieve(url, sha256, fname=path.name, path=path.parent, downloader=download)
-    except requests.RequestException as error:
-        status = None if error.response is None else error.response.status_code
-        reason = f"HTTP status {status}" if status else "the connection failed"
-        kind = _NotFound if status == 404 else Seq2SeqError
-        raise kind(f"cannot download {url}: {reason}. Try again, or save that file as {path}") from None
-    except ValueError:
-        raise Seq2SeqError(f"{url} does not have the expected SHA-256 sum, so it was not kept") from None
-    return path
+    pauses = list(RETRY_PAUSES)
+    while True:
+        try:
+            pooch.retrieve(url, sha256, fname=path.name, path=path.parent, downloader=download)
+            return path
+        except requests.RequestException as error:
+            status = None if error.response is None else error.response.status_code
+            reason = f"HTTP status {status}" if status else "the connection failed"
+            if not pauses or status not in (None, *PASSING_FAULTS):
+                kind = _NotFound if status == 404 else Seq2SeqError
+                raise kind(f"cannot download {url}: {reason}. Try again, or save that file as {path}") from None
+            logger.warning("cannot download %s: %s. Trying again in %g s", url, reason, pauses[0])
+            time.sleep(pauses.pop(0))
+        except ValueError:
+            raise Seq2SeqError(f"{url} does not have the expected SHA-256 sum, so it was not kept") from None

@@ -1,11 +1,15 @@
 """Language codes: recognising them, comparing them and choosing two among those that a file holds."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from functools import cache, lru_cache
 from typing import NamedTuple
 
 from seq2seq.errors import Seq2SeqError
+
+
+class OtherLanguages(Seq2SeqError):
+    """A file does not hold the languages that were asked for, or leaves a choice between several."""
 
 
 class Languages(NamedTuple):
@@ -47,7 +51,10 @@ def base(code: str) -> str:
     return language
 
 
-def is_code(text: str) -> bool:
+def is_code(text: str, wanted: Iterable[str | None] = ()) -> bool:
+    """Whether CLDR names this language or, as it lacks most small ones, the user has asked for it."""
+    if any(code and tag(code) == tag(text) for code in wanted):
+        return True
     shaped = re.fullmatch(r"[a-z]{2,3}(-[a-z]{4})?(-[a-z]{2}|-\d{3})?", tag(text))
     return bool(shaped) and tag(text) != "src" and base(text) in english_names()  # src is a retired code for Sardinian
 
@@ -87,7 +94,7 @@ def is_reversed(declared: Languages, wanted: Languages, name: str) -> bool:
             known = [(spell(a), spell(b)) for a, b in zip(candidate, wanted, strict=True) if a and b]
             if all(a == b for a, b in known) and (known or not reverse):
                 return reverse
-    raise Seq2SeqError(f"{name} translates {declared}, not {wanted}. Check --source-lang and --target-lang")
+    raise OtherLanguages(f"{name} translates {declared}, not {wanted}. Check --source-lang and --target-lang")
 
 
 def matching(code: str, available: Sequence[str]) -> list[str]:
@@ -125,7 +132,7 @@ def choose(
 
 
 def ambiguous(available: Sequence[str], name: str) -> Seq2SeqError:
-    return Seq2SeqError(
+    return OtherLanguages(
         f"{name} holds these languages: {', '.join(available) or 'none'}. "
         "Choose two of them with --source-lang and --target-lang"
     )

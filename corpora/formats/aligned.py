@@ -41,13 +41,15 @@ def aligned_pairs(source: Traversable, target: Traversable, encoding: str | None
 
 def read_zip(path: Path, request: Request) -> Bitext:
     """Read an archive that holds a file for each language, such as `Books.en-fr.en` and `Books.en-fr.fr`."""
-    with _naming_damage(path):
+    with naming_damage(path):
         archive = zipfile.ZipFile(path)
     members: dict[str, zipfile.Path] = {}
     for name in sorted(archive.namelist()):
         member = zipfile.Path(archive, name)
         code = plain_name(member).suffix[1:]
-        if is_code(code) and not member.name.startswith("."):  # macOS adds a hidden twin of each file
+        stated = plain_name(member).stem.rpartition(".")[2].split("-")  # en-ber, which CLDR does not know
+        hidden = member.name.startswith(".")  # macOS adds a hidden twin of each file
+        if is_code(code, [*request.languages, *stated]) and not hidden:
             if code in members:
                 raise Seq2SeqError(
                     f"{path} holds both {members[code].name} and {member.name}. "
@@ -62,14 +64,14 @@ def read_zip(path: Path, request: Request) -> Bitext:
     sources, targets = choose(list(members), request.languages, str(path))
 
     def pairs() -> Iterator[Pair]:
-        with archive, _naming_damage(path):
+        with archive, naming_damage(path):
             yield from aligned_pairs(members[sources[0]], members[targets[0]], request.encoding)
 
     return Bitext(str(path), pairs(), Languages(sources[0], targets[0]), "line")
 
 
 @contextmanager
-def _naming_damage(path: Path) -> Iterator[None]:
+def naming_damage(path: Path) -> Iterator[None]:
     try:
         yield
     except (zipfile.BadZipFile, RuntimeError, ValueError) as error:

@@ -1,8 +1,8 @@
 """What every reader is given, and what it returns."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass, field
-from enum import StrEnum
+from dataclasses import dataclass, field, replace
+from enum import Enum, StrEnum, auto
 
 from seq2seq.corpora.languages import Languages, is_reversed
 
@@ -22,6 +22,7 @@ class Dropped(StrEnum):
     OBSOLETE = "obsolete"
     LOCKED = "not to be translated"
     OTHER_LANGUAGES = "other languages"
+    MISALIGNED = "misaligned"
 
 
 Entry = Pair | Dropped
@@ -52,6 +53,14 @@ class Request:
     encoding: str | None = None
 
 
+class Order(Enum):
+    """How it is known which side of an input is the source."""
+
+    STATED = auto()  # by the file or by the user
+    REVERSED = auto()  # likewise, and it is the side that the file has second
+    ASSUMED = auto()  # nothing says, so it is taken to be the first column
+
+
 @dataclass(frozen=True)
 class Bitext:
     """One input, opened: its entries in file order, to be read once."""
@@ -60,9 +69,11 @@ class Bitext:
     entries: Iterator[Entry]
     languages: Languages = field(default_factory=Languages)
     unit: str = "pair"  # what messages call a position in it
+    order: Order = Order.STATED
+    from_folder: bool = False
 
     def swapped(self) -> "Bitext":
-        return Bitext(self.name, swapped(self.entries), self.languages.swapped(), self.unit)
+        return replace(self, entries=swapped(self.entries), languages=self.languages.swapped(), order=Order.REVERSED)
 
     def directed(self, wanted: Languages) -> "Bitext":
         """This input in the wanted direction; an error if it is in other languages."""

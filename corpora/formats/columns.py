@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from seq2seq.corpora.formats.bitext import Request
+from seq2seq.corpora.formats.bitext import Order, Request
 from seq2seq.corpora.languages import Languages, ambiguous, base, choose, code_named, is_code, is_reversed, tag
 from seq2seq.errors import Seq2SeqError
 
@@ -35,6 +35,13 @@ class Layout:
     target: int
     first_row: int  # the rows before it are the title and the header
     languages: Languages = field(default_factory=Languages)
+    stated: bool = True  # whether a header or an option says which column is which
+
+    @property
+    def order(self) -> Order:
+        if not self.stated:
+            return Order.ASSUMED
+        return Order.REVERSED if self.source > self.target else Order.STATED
 
 
 def _words(cell: str) -> list[str]:
@@ -53,7 +60,7 @@ def label_of(cell: str, wanted: Languages) -> Label:
     if language := code_named(" ".join(rest), wanted):
         return Label(role, language)
     code = "-".join(rest)
-    if is_code(code) and (rest[0] != "id" or role is None) and cell.rstrip()[-1] not in ".!?":
+    if is_code(code, wanted) and (rest[0] != "id" or role is None) and cell.rstrip()[-1] not in ".!?":
         return Label(role, code, sure=base(code) in SURE_CODES or role is not None)
     return Label()
 
@@ -158,7 +165,7 @@ def _by_header(rows: Sequence[Row], header: int, wanted: Languages, name: str) -
 def find_layout(rows: Sequence[Row], request: Request, name: str, header: int | None = None) -> Layout:
     """Lay out a table from its first rows. `header` is the header's row, if the format tells."""
     if header is None:
-        header = _find_header(rows, request.languages)
+        header = _find_header(rows, request, name)
     if request.columns:
         layout = _by_option(rows, request.columns, header, name)
         if not layout.first_row:
@@ -174,17 +181,25 @@ def find_layout(rows: Sequence[Row], request: Request, name: str, header: int | 
             f"cannot tell which columns of {name} hold the source and the target. "
             f"Choose two with --columns: {_choices(max(rows, key=len) if header is None else rows[header])}"
         )
-    return Layout(columns[0], columns[1], 0 if header is None else header + 1)
+    return Layout(columns[0], columns[1], 0 if header is None else header + 1, stated=False)
 
 
-def _find_header(rows: Sequence[Row], wanted: Languages) -> int | None:
+def _find_header(rows: Sequence[Row], request: Request, name: str) -> int | None:
     """An early row that reads as a header, or the first full row if it stands above a column of numbers."""
     filled = [sum(bool(cell.strip()) for cell in row) for row in rows]
     usual = sorted(filled)[len(filled) // 2]
     first_full = next((at for at, count in enumerate(filled) if count >= max(usual, 2)), 0)
     for at, row in enumerate(rows[: min(first_full + 3, TITLE_ROWS + 1)]):
-        if _is_header(row, wanted, sure_codes=1 if at <= first_full else 2):  # a title may look like a full row
+        late = at > first_full  # the full rows above it may be a title, or pairs
+        if not _is_header(row, request.languages, sure_codes=2 if late else 1):
+            continue
+        if not late or not any(label_of(cell, request.languages).generic for cell in row):
             return at
+        if not request.columns:
+            raise Seq2SeqError(
+                f"cannot tell whether the row {_choices(row)} of {name} is its header or a pair. If it is the "
+                "header, delete the rows above it. If it is a pair, add a header such as `source`, `target` at the top"
+            )
     below = rows[first_full + 1 :]
     numbered = (
         cell.strip() and not _is_number(cell) and all(i < len(row) and _is_number(row[i]) for row in below)

@@ -8,17 +8,15 @@ from contextlib import suppress
 from itertools import chain, islice
 from pathlib import Path
 
-from seq2seq.corpora.formats.bitext import Bitext, Pair, Request
-from seq2seq.corpora.formats.columns import TITLE_ROWS, Layout, find_layout
-from seq2seq.corpora.languages import Languages, pair_in_file_name
+from seq2seq.corpora.formats.bitext import Bitext, Request
+from seq2seq.corpora.formats.columns import TITLE_ROWS
+from seq2seq.corpora.formats.tables import NumberedRow, read_table
 from seq2seq.corpora.lines import MAX_LINE, plain_name, read_lines
 from seq2seq.errors import Seq2SeqError
 
 SEPARATORS = ("\t", " ||| ", ";", "|", ",")  # a tie goes to the one that is rarer in running text
 SURVEYED_LINES = 1000
 QUOTED = re.compile(r'"[^"]*(?:""[^"]*)*"')
-
-NumberedRow = tuple[int, list[str]]  # with the number of its first line
 
 csv.field_size_limit(max(csv.field_size_limit(), MAX_LINE))  # so that a long cell is dropped as too long
 
@@ -34,41 +32,7 @@ def read_delimited(path: Path, request: Request) -> Bitext:
         separator, first_lines[0] = stated[1], ""
     else:
         separator = find_separator(first_lines[:SURVEYED_LINES], path)
-    rows = split_rows(chain(first_lines, lines), separator, path)
-    rows = (row for row in rows if any(map(str.strip, row[1])))
-    head = list(islice(rows, SURVEYED_LINES))
-    if not head:
-        return Bitext(str(path), iter(()))
-    layout = find_layout([cells for _, cells in head], request, str(path))
-    # Without a header, nothing says how many cells a row may have but the other rows.
-    widths = [len(head[layout.first_row - 1][1])] if layout.first_row else [len(cells) for _, cells in head]
-    width = None if request.columns else Counter(widths).most_common(1)[0][0]
-    pairs = _pairs(chain(head[layout.first_row :], rows), layout, width, path)
-    if any(layout.languages) or request.columns:
-        return Bitext(str(path), pairs, layout.languages)
-    return named_like(path, pairs, request.languages)
-
-
-def named_like(path: Path, pairs: Iterator[Pair], wanted: Languages) -> Bitext:
-    """Take the languages from a name such as `terms.en-fr.tsv`, unless the user has asked for others."""
-    try:
-        return Bitext(str(path), pairs, pair_in_file_name(path.name)).directed(wanted)
-    except Seq2SeqError:
-        return Bitext(str(path), pairs)
-
-
-def _pairs(rows: Iterable[NumberedRow], layout: Layout, width: int | None, path: Path) -> Iterator[Pair]:
-    source, target = layout.source, layout.target
-    needed = max(source, target) + 1
-    for line, cells in rows:
-        if len(cells) < needed:
-            cells += [""] * needed
-        elif width and len(cells) > max(width, needed) and "".join(cells[max(width, needed) :]).strip():
-            raise Seq2SeqError(
-                f"{path}, line {line}: {len(cells)} cells where {width} are expected. Put quotes around text "
-                f"that holds the separator, or ignore the rest with --columns {source + 1},{target + 1}"
-            )
-        yield cells[source], cells[target]
+    return read_table(split_rows(chain(first_lines, lines), separator, path), path, request)
 
 
 def find_separator(lines: list[str], path: Path) -> str:

@@ -9,6 +9,7 @@ from typing import Any
 
 from seq2seq.corpora.formats.bitext import Bitext, Entry, Request, unless_broken
 from seq2seq.corpora.formats.columns import find_layout
+from seq2seq.corpora.formats.tables import laid_out
 from seq2seq.corpora.lines import MAX_LINE, lines_of, read_text
 from seq2seq.errors import Seq2SeqError
 
@@ -39,7 +40,7 @@ def read_json(path: Path, request: Request) -> Bitext:
                 raise Seq2SeqError(f"{path}, {place}: {source!r} and {target!r} must be strings")
             yield unless_broken(*pair)
 
-    return Bitext(str(path), entries(), layout.languages)
+    return laid_out(entries(), layout, path, request, str(path))
 
 
 def _fields(value: Any, place: str, path: Path) -> dict[str, Any]:

@@ -69,7 +69,7 @@ class Catalogue:
 
 def declared_encoding(start: bytes) -> str:
     """The charset that the header names in a file's first bytes. A template names none, and is taken as UTF-8."""
-    declared = re.search(rb'"Content-Type:[^"\n]*charset=\s*([\w:.-]+)', start, re.IGNORECASE)
+    declared = re.search(rb'(?:^|["\n]|\\n)Content-Type:[^"\n]*charset=\s*([\w:.-]+)', start, re.IGNORECASE)
     try:
         return codecs.lookup(declared[1].decode()).name if declared else "utf-8"
     except LookupError:

@@ -1,15 +1,17 @@
 """TMX translation memories."""
 
 from collections.abc import Iterator
-from itertools import chain, islice
+from itertools import chain, islice, starmap
 from pathlib import Path
 
-from seq2seq.corpora.formats.bitext import Bitext, Dropped, Entry, Request
+from seq2seq.corpora.formats.bitext import Bitext, Dropped, Entry, Order, Request, in_context
 from seq2seq.corpora.formats.xml_stream import Element, local_name, stream
 from seq2seq.corpora.languages import Languages, ambiguous, base, choose, matching, tag
 
 XML_LANG = "{http://www.w3.org/XML/1998/namespace}lang"
 SURVEYED_UNITS = 10_000  # read ahead to learn which languages there are
+
+CONTEXTS = ("x-context", "x-gettext-msgctxt")  # kinds of <prop>
 
 Unit = dict[str, str]  # the text in each language
 
@@ -17,19 +19,19 @@ Unit = dict[str, str]  # the text in each language
 def read_tmx(path: Path, request: Request) -> Bitext:
     original = None
 
-    def read_units() -> Iterator[Unit]:
+    def read_units() -> Iterator[tuple[Unit, str | None]]:
         nonlocal original
         for element in stream(path, request.encoding, "tmx", "header", "tu"):
             if local_name(element) == "header":
                 original = tag(element.get("srclang", ""))
             else:
-                yield _unit(element)
+                yield _unit(element), _context(element)
 
     units = read_units()
     head = list(islice(units, SURVEYED_UNITS))
     if not head:
         return Bitext(str(path), iter(()))
-    available = list(dict.fromkeys(code for unit in head for code in unit))
+    available = list(dict.fromkeys(code for unit, _ in head for code in unit))
     wanted = request.languages
     if all(wanted) and len(head) == SURVEYED_UNITS:  # a long memory may reach a language later
         available += [tag(code) for code in wanted if code and not matching(code, available)]
@@ -46,13 +48,21 @@ def read_tmx(path: Path, request: Request) -> Bitext:
             raise ambiguous(available, str(path))
         return unit[original if original in found else found[0]] if found else None
 
-    def entry(unit: Unit) -> Entry:
+    def entry(unit: Unit, context: str | None) -> Entry:
         first, second = text_in(unit, source, sources), text_in(unit, target, targets)
         if first is None or second is None:
             return Dropped.OTHER_LANGUAGES if len(unit) > 1 else Dropped.EMPTY
-        return (first, second) if first.strip() and second.strip() else Dropped.EMPTY
+        return in_context((first, second), context) if first.strip() and second.strip() else Dropped.EMPTY
 
-    return Bitext(str(path), map(entry, chain(head, units)), Languages(source, target))
+    order = Order.REVERSED if original in targets else Order.STATED
+    return Bitext(str(path), starmap(entry, chain(head, units)), Languages(source, target), order=order)
+
+
+def _context(element: Element) -> str | None:
+    for note in element.iterchildren("{*}prop"):
+        if note.get("type") in CONTEXTS:
+            return note.text
+    return None
 
 
 def _unit(element: Element) -> Unit:

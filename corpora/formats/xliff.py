@@ -5,7 +5,7 @@ from functools import lru_cache
 from itertools import chain
 from pathlib import Path
 
-from seq2seq.corpora.formats.bitext import Bitext, Dropped, Entry, Request, in_context, swapped, unless_broken
+from seq2seq.corpora.formats.bitext import Bitext, Dropped, Entry, Order, Request, in_context, swapped, unless_broken
 from seq2seq.corpora.formats.xml_stream import Element, local_name, stream
 from seq2seq.corpora.languages import Languages, is_reversed
 from seq2seq.errors import Seq2SeqError
@@ -126,9 +126,9 @@ def read_xliff(path: Path, request: Request) -> Bitext:
     first = next(segments, None)
     if first is None:
         return Bitext(str(path), iter(()))
-    languages = languages_of(first)
+    languages, order = languages_of(first), Order.STATED
     if is_reversed(languages, request.languages, str(path)):
-        languages = languages.swapped()
+        languages, order = languages.swapped(), Order.REVERSED
     wanted = request.languages.filled_from(languages)
 
     @lru_cache(maxsize=16)
@@ -139,4 +139,4 @@ def read_xliff(path: Path, request: Request) -> Bitext:
         for segment in chain([first], segments):
             yield from swapped(entries_of(segment)) if reverse(languages_of(segment)) else entries_of(segment)
 
-    return Bitext(str(path), entries(), languages)
+    return Bitext(str(path), entries(), languages, order=order)

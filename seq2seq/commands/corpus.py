@@ -2,7 +2,6 @@
 
 import json
 import statistics
-from itertools import chain
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -10,7 +9,6 @@ from typer import Option
 
 from seq2seq.commands import data_options as options
 from seq2seq.commands.console import show_messages
-from seq2seq.errors import Seq2SeqError
 
 if TYPE_CHECKING:
     from seq2seq.corpora.corpus import Corpus
@@ -27,6 +25,7 @@ def corpus(
     columns: options.Columns = None,
     encoding: options.Encoding = None,
     trust_alignment: options.TrustAlignment = False,
+    drop_misaligned: options.DropMisaligned = False,
     valid_source: options.ValidSource = None,
     valid_target: options.ValidTarget = None,
     valid_corpus: options.ValidCorpus = None,
@@ -40,6 +39,7 @@ def corpus(
     Example: seq2seq corpus --corpus memory.tmx --source-lang en --target-lang fr
     """
     from seq2seq.corpora.corpus import Corpus
+    from seq2seq.files import refuse_overwriting
 
     show_messages()
     data, validation = options.chosen_data(
@@ -54,13 +54,9 @@ def corpus(
         valid_target,
         valid_corpus,
     )
-    if export and export.is_file():
-        read = [(*each.source, *each.target, *each.corpus) for each in (data, validation) if each]
-        for name in map(str, chain(*read)):
-            if Path(name).exists() and export.samefile(name):
-                raise Seq2SeqError(f"--export would overwrite {name}, which is being read. Name another file")
-    checked = Corpus(data, validation, trust_alignment)
+    checked = Corpus(data, validation, trust_alignment, drop_misaligned)
     if export:
+        refuse_overwriting(export, *checked.files())
         _export(checked, export)
     facts = _facts(checked)
     print(json.dumps(facts) if as_json else _summary(checked, facts))

@@ -22,9 +22,9 @@ Corpora = Annotated[
     list[str] | None,
     _option(
         "--corpus",
-        "FILE_OR_NAME",
-        "A TSV, CSV, JSON Lines, TMX, XLIFF, PO or OPUS zip file; or multi30k or opus:NAME/VERSION to "
-        "download. Repeatable.",
+        "FILE_OR_FOLDER",
+        "A TSV, CSV, Excel, JSON Lines, TMX, XLIFF, PO, MO or OPUS zip file; a folder of such files; "
+        "or multi30k or opus:NAME/VERSION to download. Repeatable.",
     ),
 ]
 SourceLang = Annotated[str | None, _option("--source-lang", "CODE", "The source language, such as en.")]
@@ -34,6 +34,10 @@ Encoding = Annotated[str | None, _option("--encoding", "NAME", "The files' encod
 TrustAlignment = Annotated[
     bool,
     Option("--trust-alignment", help="Go on even if the two sides seem not to match.", rich_help_panel=DATA),
+]
+DropMisaligned = Annotated[
+    bool,
+    Option("--drop-misaligned", help="Leave out the stretches where the sides do not match.", rich_help_panel=DATA),
 ]
 ValidSource = Annotated[
     list[Path] | None,

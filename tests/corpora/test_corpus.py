@@ -129,6 +129,19 @@ def test_a_slip_is_located_and_can_be_overridden(count, at, by):
     assert Corpus(data, trust_alignment=True).report.kept == count
 
 
+@pytest.mark.parametrize("seed", range(5))
+def test_both_ends_of_a_stretch_are_given_and_it_can_be_dropped(seed):
+    pairs = sentences(4000, seed)
+    data = Data(pairs=pairs[:1000] + slipped(pairs[1000:1300], 0, 7) + pairs[1300:3500] + slipped(pairs[3500:], 0))
+    with pytest.raises(Seq2SeqError, match=r"2 such stretches.*--drop-misaligned") as caught:
+        Corpus(data)
+    assert list(map(int, re.findall(r"about pair (\d+)", str(caught.value)))) == pytest.approx([1000, 1300], abs=10)
+    corpus = Corpus(data, drop_misaligned=True)
+    assert set(corpus.kept()) <= set(pairs)
+    assert 800 <= corpus.report.dropped["misaligned"] < 850
+    assert len(list(corpus)) == len(corpus)
+
+
 def test_unrelated_sides_are_refused():
     pairs = [(a[0], b[1]) for a, b in zip(sentences(1000), sentences(1000, seed=1), strict=True)]
     with pytest.raises(Seq2SeqError, match="unrelated"):

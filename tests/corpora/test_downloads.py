@@ -4,6 +4,7 @@ import logging
 import shutil
 import threading
 import zipfile
+from dataclasses import replace
 from functools import partial
 from http.server import HTTPServer, SimpleHTTPRequestHandler
 from types import SimpleNamespace
@@ -22,11 +23,17 @@ BOOKS = Data(corpus=["opus:Books/v1"], source_lang="en", target_lang="fr")
 @pytest.fixture
 def mirror(tmp_path, monkeypatch):
     """A server on loopback that stands in for both hosts, and an empty cache."""
-    served = SimpleNamespace(root=tmp_path / "served", cache=tmp_path / "cache", requests=[])
+    served = SimpleNamespace(root=tmp_path / "served", cache=tmp_path / "cache", requests=[], faults=[])
     served.opus = served.root / "OPUS-Books/v1/moses"
     served.opus.mkdir(parents=True)
 
     class Handler(SimpleHTTPRequestHandler):
+        def do_GET(self):
+            if served.faults:
+                self.send_error(served.faults.pop())
+            else:
+                super().do_GET()
+
         def log_message(self, *_):
             served.requests.append(self.path)
 
@@ -35,6 +42,7 @@ def mirror(tmp_path, monkeypatch):
         for variable in ("SEQ2SEQ_MULTI30K_URL", "SEQ2SEQ_OPUS_URL"):
             monkeypatch.setenv(variable, f"http://127.0.0.1:{server.server_port}")
         monkeypatch.setenv("SEQ2SEQ_CACHE", str(served.cache))
+        monkeypatch.setattr(downloads, "RETRY_PAUSES", (0, 0))
         monkeypatch.setenv("no_proxy", "127.0.0.1")
         yield served
         server.shutdown()
@@ -62,14 +70,50 @@ def test_the_pinned_sums_are_those_of_the_real_files(mirror, real_data):
     assert (len(corpus), len(corpus.validation)) == (29_000, 1014)
 
 
+def publish(mirror, order):
+    """An archive in which each side's only line is its code."""
+    with zipfile.ZipFile(mirror.opus / f"{order}.txt.zip", "w") as archive:
+        for code in [*order.split("-"), "ids"]:
+            archive.writestr(f"Books.{order}.{code}", f"{code}\n")
+
+
+@pytest.mark.parametrize(
+    ("asked", "served"),
+    [("pt-BR", "pt_br"), ("zh_cn", "zh_cn"), ("zh_tw", "zh_TW"), ("ber", "ber"), ("quy", "quy"), ("por", "pt")],
+)
+def test_opus_gives_the_variety_asked_for(mirror, caplog, asked, served):
+    for code in ("pt", "pt_br", "zh_cn", "zh_TW", "ber", "quy"):
+        publish(mirror, f"en-{code}")
+    Corpus(replace(BOOKS, target_lang="pt"))  # the cache must not decide
+    assert list(Corpus(replace(BOOKS, target_lang=asked))) == [("en", served)]
+    assert "instead" not in caplog.text
+
+
+def test_a_missing_variety_is_said(mirror, caplog):
+    publish(mirror, "en-fr")
+    assert list(Corpus(replace(BOOKS, source_lang="en-US"))) == [("en", "fr")]
+    assert caplog.text.count("en-fr.txt.zip is read instead") == 1
+
+
+def test_a_passing_fault_is_retried_and_progress_is_shown(mirror, monkeypatch, caplog):
+    publish(mirror, "en-fr")
+    with zipfile.ZipFile(mirror.opus / "en-fr.txt.zip", "a") as archive:
+        archive.writestr("README", bytes(2 << 20))
+    monkeypatch.setattr(downloads, "PROGRESS_SECONDS", 0)
+    caplog.set_level(logging.INFO, "seq2seq")
+    mirror.faults += [503] * 4
+    with pytest.raises(Seq2SeqError, match="503"):
+        Corpus(BOOKS)
+    assert list(Corpus(BOOKS)) == [("en", "fr")]
+    assert "1 of 2 MB" in caplog.text
+
+
 @pytest.mark.parametrize("order", ["en-fr", "fr-en"])
 def test_opus_is_found_in_either_order_and_fetched_once(mirror, order):
-    with zipfile.ZipFile(mirror.opus / f"{order}.txt.zip", "w") as archive:
-        archive.writestr(f"Books.{order}.en", "cat\n")
-        archive.writestr(f"Books.{order}.fr", "chat\n")
+    publish(mirror, order)
     Corpus(BOOKS)
     mirror.requests.clear()
-    assert list(Corpus(BOOKS)) == [("cat", "chat")]
+    assert list(Corpus(BOOKS)) == [("en", "fr")]
     assert mirror.requests == []
 
 

@@ -6,7 +6,11 @@ import json
 import random
 import zipfile
 
+import openpyxl
 import pytest
+from babel.messages import Catalog
+from babel.messages.mofile import write_mo
+from babel.messages.pofile import read_po, write_po
 
 from seq2seq.corpora import lines
 from seq2seq.corpora.corpus import Corpus
@@ -191,8 +195,11 @@ def test_columns_are_chosen_by_name_or_number(saved):
         ("a.tmx", TMX.replace('"FR"', '"de"'), "fr, en-us, en-gb, de"),
         ("a.tmx", TMX[:-20], "not well-formed"),
         ("a.tmx", XLIFF_2, "not TMX"),
-        ("a.po", PO + "oops\n", "Syntax error"),
-        ("a.xlsx", "", "not supported"),
+        ("a.po", PO + "oops\n", "line 19 is not in the syntax"),
+        ("a.ods", "", "not supported"),
+        ("a.xlsx", "text", "not a zip"),
+        ("a.mo", PO, "not a compiled"),
+        ("a.tsv", "dog\tchien\ntarget\tsegment\nhouse\tmaison\n", "header or a pair"),
         ("a.zip", "text", "not a zip"),
     ],
     ids=lambda value: value[:12],
@@ -284,6 +291,68 @@ def test_a_catalogue_is_read_in_its_own_charset_and_keeps_odd_characters(saved):
     assert list(read_pairs(saved("a.po", text, "latin-1")))[1][1] == "Oui, du\x85café."
 
 
+def test_a_catalogue_is_read_as_gettext_reads_it(saved):
+    text = 'msgid "The " "dog."\nmsgstr "\\033[1m\\\\"\n\n#= fuzzy\nmsgid "Draft"\nmsgstr "Jet"\n'
+    assert list(read_pairs(saved("a.po", text))) == [("The dog.", "\033[1m\\")]
+
+
+def test_po_and_mo_give_the_plural_forms_that_the_rule_names(tmp_path):
+    catalogue, forms = Catalog(locale="ar", fuzzy=False), ["zero", "one", "two", "few", "many", "other"]
+    catalogue.add(("A file", "Files"), forms, context="disk")
+    catalogue.add("Tea", "شاي")
+    for name, write in (("a.po", write_po), ("a.mo", write_mo)):
+        with (tmp_path / name).open("wb") as file:
+            write(file, catalogue)
+        data = Data(corpus=[tmp_path / name])
+        pairs = sorted(read_pairs(data))
+        assert pairs == [("A file", "one"), ("Files", "few"), ("Tea", "شاي")]
+        assert (pairs[0].context, pairs[0].plural, pairs[0].forms) == ("disk", "Files", forms)
+        assert Corpus(data).target_lang == "ar"
+
+
+def compiled():
+    content = io.BytesIO()
+    write_mo(content, read_po(io.StringIO(PO.replace('msgstr[2] "Des chats."', ""))))
+    return content.getvalue()
+
+
+def workbook(**sheets):
+    book, content = openpyxl.Workbook(), io.BytesIO()
+    for name, rows in sheets.items():
+        sheet = book.create_sheet(name)
+        for row in rows:
+            sheet.append(row)
+    book.save(content)
+    return content.getvalue()
+
+
+def test_a_workbook_gives_the_pairs_of_every_sheet_that_has_them(tmp_path, caplog):
+    (tmp_path / "a.xlsx").write_bytes(
+        workbook(
+            About=[["Made by", "the club"], ["Year", 2024]],
+            Phrases=[["Spring edition"], [], [None, "No.", "English", "French"], [None, 1, *PAIRS[0]]],
+            Numbers=[["fr", "en"], ["douze", 12], ["vrai", True]],
+        )
+    )
+    assert list(read_pairs(Data(corpus=[tmp_path / "a.xlsx"]))) == [PAIRS[0], ("12", "douze"), ("TRUE", "vrai")]
+    assert "'About'" in caplog.text
+
+
+@pytest.mark.parametrize("headed", ["en\tfr\n" + TABS, "target\tsource\n" + TABS])
+def test_a_bare_table_beside_a_reversed_one_is_not_guessed(saved, headed):
+    table, bare = saved("a.tsv", headed).corpus, saved("words.tsv", "dog\tchien\n").corpus
+    for data, validation in ((table + bare, None), (bare + table, None), (table, Data(corpus=bare))):
+        with pytest.raises(Seq2SeqError, match=r"words\.tsv does not say"):
+            Corpus(Data(corpus=data, **FR_EN), validation)
+    named = saved("words.en-fr.tsv", "dog\tchien\n").corpus
+    assert list(Corpus(Data(corpus=table + named, **FR_EN))) == [*SWAPPED, ("chien", "dog")]
+
+
+def test_a_header_may_name_any_language_that_is_asked_for(saved):
+    data = saved("a.tsv", "quy\tes\nallqu\tperro\n", source_lang="es", target_lang="quy")
+    assert list(read_pairs(data)) == [("perro", "allqu")]
+
+
 def test_varieties_of_a_language_are_told_apart(saved):
     variants = {"en-US": "color", "en-GB": "colour", "fr": "couleur"}
     unit = "".join(f'<tuv xml:lang="{code}"><seg>{text}</seg></tuv>' for code, text in variants.items())
@@ -319,7 +388,8 @@ def test_a_moses_archive_is_read_either_way(saved):
 
 @pytest.mark.parametrize(
     ("name", "content"),
-    [(name, text.encode()) for name, text in WITH_LANGUAGES + WITHOUT_LANGUAGES] + [("a.zip", zipped())],
+    [(name, text.encode()) for name, text in WITH_LANGUAGES + WITHOUT_LANGUAGES]
+    + [("a.zip", zipped()), ("a.mo", compiled()), ("a.xlsx", workbook(Pairs=PAIRS))],
     ids=lambda value: value if isinstance(value, str) else "",
 )
 def test_damage_gives_pairs_or_a_message_but_never_a_crash(tmp_path, name, content):
