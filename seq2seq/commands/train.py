@@ -31,6 +31,7 @@ def train(
     columns: data.Columns = None,
     encoding: data.Encoding = None,
     trust_alignment: data.TrustAlignment = False,
+    drop_misaligned: data.DropMisaligned = False,
     valid_source: data.ValidSource = None,
     valid_target: data.ValidTarget = None,
     valid_corpus: data.ValidCorpus = None,

@@ -63,6 +63,7 @@ def train(
     columns: str | None = None,
     encoding: str | None = None,
     trust_alignment: bool = False,
+    drop_misaligned: bool = False,
     preset: str | None = None,
     config: Location | None = None,
     resume: bool = False,
@@ -84,9 +85,8 @@ def train(
 
     def read() -> Task:
         validation = valid_source, valid_target, valid_corpus, valid_pairs
-        return Translating(
-            Corpus(data(source, target, corpus, pairs), data(*validation) if any(validation) else None, trust_alignment)
-        )
+        valid = data(*validation) if any(validation) else None
+        return Translating(Corpus(data(source, target, corpus, pairs), valid, trust_alignment, drop_misaligned))
 
     start = Path(init_from) if init_from else None
     return carry_out(Run(Path(model), options, resume, overwrite, start, device, threads, on_step), read)
