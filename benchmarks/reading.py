@@ -17,12 +17,13 @@ from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 from xml.sax.saxutils import escape
 
-import polib
+import openpyxl
 
 from seq2seq.corpora.corpus import Corpus
 from seq2seq.corpora.data import Data, read_pairs
+from seq2seq.corpora.formats.po_syntax import quoted
 
-FORMATS = ("lines", "tsv", "csv", "jsonl", "tmx", "xlf", "po", "zip")
+FORMATS = ("lines", "tsv", "csv", "jsonl", "tmx", "xlf", "po", "xlsx", "zip")
 XML = {
     "tmx": (
         '<tmx version="1.4"><header srclang="en"/><body>\n',
@@ -44,6 +45,13 @@ def save(pairs: Iterator[tuple[str, str]], kind: str, folder: Path, repeat: int)
             for language, side in zip(("en", "fr"), zip(*pairs, strict=True), strict=True):
                 archive.writestr(f"corpus.en-fr.{language}", "".join(line + "\n" for line in side))
         return Data(corpus=[str(path)] * repeat)
+    if kind == "xlsx":
+        book = openpyxl.Workbook(write_only=True)
+        sheet = book.create_sheet()
+        for pair in pairs:
+            sheet.append(pair)
+        book.save(path)
+        return Data(corpus=[str(path)] * repeat)
     with path.open("w", encoding="utf-8", newline="") as file:
         if kind == "lines":
             with second.open("w", encoding="utf-8", newline="") as targets:
@@ -54,7 +62,7 @@ def save(pairs: Iterator[tuple[str, str]], kind: str, folder: Path, repeat: int)
         if kind == "jsonl":
             file.writelines(json.dumps({"en": s, "fr": t}, ensure_ascii=False) + "\n" for s, t in pairs)
         elif kind == "po":
-            file.writelines(f"{polib.POEntry(msgid=source, msgstr=target)}\n" for source, target in pairs)
+            file.writelines(f"msgid {quoted(source)}\nmsgstr {quoted(target)}\n\n" for source, target in pairs)
         elif kind in XML:
             opening, unit, closing = XML[kind]
             file.write(opening)

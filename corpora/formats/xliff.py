@@ -1,8 +1,7 @@
 """XLIFF 1.2 and 2.0. A segment is a 1.2 `<trans-unit>` or a 2.0 `<segment>`."""
 
 from collections.abc import Iterator
-from functools import lru_cache
-from itertools import chain
+from itertools import chain, groupby
 from pathlib import Path
 
 from seq2seq.corpora.formats.bitext import Bitext, Dropped, Entry, Order, Request, in_context, swapped, unless_broken
@@ -18,6 +17,7 @@ TRADOS = "{http://sdl.com/FileTypes/SdlXliff/1.0}"
 MEMOQ = "{MQXliff}"
 PHRASE = "{http://www.memsource.com/mxlf/2.0}"
 TRADOS_CONFIRMED = ("Translated", "ApprovedTranslation", "ApprovedSignOff")
+VENDOR_LOCKS = (f"{MEMOQ}locked", f"{PHRASE}locked")
 MEMOQ_CONFIRMED = ("Confirmed", "Proofread")  # the endings of ManuallyConfirmed, Reviewer1Confirmed and their kin
 
 
@@ -30,12 +30,21 @@ def languages_of(segment: Element) -> Languages:
 
 def is_translatable(segment: Element) -> bool:
     """The nearest `translate` attribute decides."""
-    settings = (holder.get("translate") for holder in (segment, *segment.iterancestors()))
-    return next(filter(None, settings), "yes") != "no"
+    holder = segment
+    while holder is not None and not holder.get("translate"):
+        holder = holder.getparent()
+    return holder is None or holder.get("translate") != "no"
+
+
+def _child(element: Element, name: str) -> Element | None:
+    """As `find`, in half the time."""
+    return next(element.iterchildren(name), None)
 
 
 def _trados_states(segment: Element, part: Element) -> list[Element]:
     """The <sdl:seg> of a marked sentence, or all those of a whole unit."""
+    if len(segment) == 2 and segment[1].tag != f"{TRADOS}seg-defs":  # the usual source and target
+        return []
     states = list(segment.iter(f"{TRADOS}seg"))
     if mid := part.get("mid"):
         name = mid.replace("_x0020_", " ")  # the halves of a split sentence are "3 a" and "3 b"
@@ -47,9 +56,9 @@ def is_locked(segment: Element, part: Element) -> bool:
     """Whether a segment, or the sentence `part` of it, is not to be translated."""
     if not is_translatable(segment):
         return True
-    locks = [segment.get(f"{MEMOQ}locked"), segment.get(f"{PHRASE}locked")]
+    locks = [segment.get(name) for name in VENDOR_LOCKS]
     locks += [state.get("locked") for state in _trados_states(segment, part)]
-    return any(lock.lower() in ("true", "locked") for lock in locks if lock)
+    return any(locks) and any(lock.lower() in ("true", "locked") for lock in locks if lock)
 
 
 def awaits_review(segment: Element, part: Element) -> bool:
@@ -60,7 +69,7 @@ def awaits_review(segment: Element, part: Element) -> bool:
         return not status.endswith(MEMOQ_CONFIRMED)
     if step := segment.get(f"{PHRASE}confirmed"):  # the step of the workflow that confirmed it
         return step in ("0", "false")
-    target = next(segment.iterchildren("{*}target"), None)
+    target = _child(segment, "{*}target")
     if target is None or segment.get("approved") == "yes":
         return False
     state = target.get("state") or segment.get("state") or ""
@@ -82,6 +91,8 @@ def context_of(segment: Element) -> str | None:
 
 def text_of(element: Element) -> str:
     """The text inside, where an inline code gives its content or else the text that it stands for."""
+    if not len(element) and not element.keys() and isinstance(element.tag, str):  # the usual case
+        return element.text or ""
     if not isinstance(element.tag, str) or is_deleted(element):  # a comment's tag is not a string
         return ""
     if local_name(element) == "cp":  # a character that XML cannot hold
@@ -95,7 +106,7 @@ def text_of(element: Element) -> str:
 
 def sentences_of(source: Element, target: Element) -> list[tuple[Element, Element]]:
     """The sentences that a CAT tool has marked in a 1.2 unit, or else the unit as a whole."""
-    segmented = source.getparent().find("{*}seg-source")
+    segmented = _child(source.getparent(), "{*}seg-source")
     marks = ".//{*}mrk[@mtype='seg']"
     if segmented is not None:
         sources, targets = ({mark.get("mid"): mark for mark in side.findall(marks)} for side in (segmented, target))
@@ -105,7 +116,7 @@ def sentences_of(source: Element, target: Element) -> list[tuple[Element, Elemen
 
 
 def entries_of(segment: Element) -> Iterator[Entry]:
-    source, target = segment.find("{*}source"), segment.find("{*}target")
+    source, target = _child(segment, "{*}source"), _child(segment, "{*}target")
     if source is None or target is None:
         yield Dropped.LOCKED if is_locked(segment, segment) else Dropped.EMPTY
         return
@@ -131,12 +142,14 @@ def read_xliff(path: Path, request: Request) -> Bitext:
         languages, order = languages.swapped(), Order.REVERSED
     wanted = request.languages.filled_from(languages)
 
-    @lru_cache(maxsize=16)
-    def reverse(declared: Languages) -> bool:  # each <file> of a 1.2 document has its own languages
-        return is_reversed(declared, wanted, f"a part of {path}")
+    def directed(run: Iterator[Element]) -> Iterator[Entry]:
+        segment = next(run)
+        found = chain.from_iterable(map(entries_of, chain([segment], run)))
+        return swapped(found) if is_reversed(languages_of(segment), wanted, f"a part of {path}") else found
 
     def entries() -> Iterator[Entry]:
-        for segment in chain([first], segments):
-            yield from swapped(entries_of(segment)) if reverse(languages_of(segment)) else entries_of(segment)
+        # Each <file> of a 1.2 document has its own languages.
+        for _, run in groupby(chain([first], segments), key=lambda each: next(each.iterancestors("{*}file"), None)):
+            yield from directed(run)
 
     return Bitext(str(path), entries(), languages, order=order)

@@ -31,8 +31,10 @@ def stream(path: Path, encoding: str | None, root: str, *names: str) -> Iterator
     blocks = (text.encode() for text in read_text(path, encoding)) if encoding else read_bytes(path)
 
     def finished() -> Iterator[Element]:
+        element = None
         for _, element in parser.read_events():
             yield element
+        if element is not None:
             element.clear()
             for holder in (element, *element.iterancestors()):
                 while holder.getprevious() is not None:
