@@ -2,45 +2,19 @@
 
 import re
 import struct
-import tempfile
 from collections.abc import Iterator
 from functools import cache, cached_property
 from pathlib import Path
 
-import polib
-
 from seq2seq.corpora.formats import po_syntax
 from seq2seq.corpora.formats.bitext import Bitext, Dropped, Entry, MessagePair, Pair, Request
 from seq2seq.corpora.formats.po_syntax import Catalogue, counts_by_form, header_fields, parse_catalogue
-from seq2seq.corpora.languages import Languages
 from seq2seq.corpora.lines import read_bytes, read_text, within_line_limit
 from seq2seq.errors import Seq2SeqError
 
 # A header as tools write it: comments, an empty msgid, and strings up to a blank line.
 HEADER = re.compile(r'(?:\s*+#.*+)*+\s*+msgid ""\s++msgstr(?:[ \t]*+".*+\n)++\r?\n')
 MO_BYTE_ORDERS = {b"\xde\x12\x04\x95": "<", b"\x95\x04\x12\xde": ">"}
-
-
-def declared_encoding(path: Path) -> str:
-    return str(polib.detect_encoding(next(read_bytes(path), b"").decode("latin-1") + "\n"))
-
-
-def load_catalogue(path: Path, encoding: str | None = None) -> polib.POFile:
-    """Parse a catalogue, by default in the encoding that its header declares."""
-    encoding = encoding or declared_encoding(path)
-    # polib gets a file, because it would cut a string into lines at U+0085 and U+2028 too.
-    with tempfile.TemporaryDirectory() as folder:
-        copy = Path(folder, "catalogue.po")
-        copy.write_bytes("".join(read_text(path, encoding)).encode())
-        try:
-            return polib.pofile(str(copy), encoding="utf-8")
-        except (OSError, ValueError) as error:
-            raise Seq2SeqError(f"cannot read {path}: {str(error).replace(f'{copy} ', '')}") from None
-
-
-def languages_of(catalogue: polib.POFile) -> Languages:
-    header = {key.lower(): value.partition("@")[0].strip() or None for key, value in catalogue.metadata.items()}
-    return Languages(header.get("x-source-language"), header.get("language"))
 
 
 def read_po(path: Path, request: Request) -> Bitext:

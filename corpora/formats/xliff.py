@@ -41,7 +41,7 @@ def _child(element: Element, name: str) -> Element | None:
     return next(element.iterchildren(name), None)
 
 
-def _trados_states(segment: Element, part: Element) -> list[Element]:
+def trados_states(segment: Element, part: Element) -> list[Element]:
     """The <sdl:seg> of a marked sentence, or all those of a whole unit."""
     if len(segment) == 2 and segment[1].tag != f"{TRADOS}seg-defs":  # the usual source and target
         return []
@@ -57,13 +57,13 @@ def is_locked(segment: Element, part: Element) -> bool:
     if not is_translatable(segment):
         return True
     locks = [segment.get(name) for name in VENDOR_LOCKS]
-    locks += [state.get("locked") for state in _trados_states(segment, part)]
+    locks += [state.get("locked") for state in trados_states(segment, part)]
     return any(locks) and any(lock.lower() in ("true", "locked") for lock in locks if lock)
 
 
 def awaits_review(segment: Element, part: Element) -> bool:
     """Whether the translation of a segment, or of its sentence `part`, is a draft or has been rejected."""
-    if states := _trados_states(segment, part):
+    if states := trados_states(segment, part):
         return any(state.get("conf") not in TRADOS_CONFIRMED for state in states)
     if status := segment.get(f"{MEMOQ}status"):
         return not status.endswith(MEMOQ_CONFIRMED)

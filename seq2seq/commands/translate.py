@@ -1,31 +1,45 @@
-"""`seq2seq translate`: a filter from source lines to their translations."""
+"""`seq2seq translate`: its options, and whether the input is lines, a document or a folder."""
 
-import json
 import sys
-from contextlib import ExitStack
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any, Literal
+from typing import Annotated, Any, Literal
 
 from typer import BadParameter, Option
 
-from seq2seq.commands.console import progress_bar, show_messages
+from seq2seq.commands.console import show_messages
 from seq2seq.commands.data_options import Encoding
 from seq2seq.commands.options import SEARCH, Beam, Device, Glossary, GlossaryColumns, Models, Precision, Quiet, Threads
 
-if TYPE_CHECKING:
-    from seq2seq.translator import Translation
-
 OUTPUT = "Output"
 Format = Literal["text", "jsonl", "moses"]
+InputFormat = Literal["auto", "text", "po", "xliff", "html", "markdown", "srt", "vtt", "docx"]
 
 
 def translate(
     model: Models = None,
-    input: Annotated[Path | None, Option(metavar="FILE", help="The text to translate.", show_default="stdin")] = None,
-    output: Annotated[Path | None, Option(metavar="FILE", help="Where to write.", show_default="stdout")] = None,
+    input: Annotated[
+        Path | None,
+        Option(
+            metavar="FILE_OR_FOLDER", help="Text, a document, a catalogue or a folder of them.", show_default="stdin"
+        ),
+    ] = None,
+    output: Annotated[
+        Path | None, Option(metavar="FILE_OR_FOLDER", help="Where to write.", show_default="stdout")
+    ] = None,
+    input_format: Annotated[
+        InputFormat,
+        Option(metavar="FORMAT", help="text, po, xliff, html, markdown, srt, vtt or docx; auto goes by the name."),
+    ] = "auto",
     encoding: Encoding = None,
     glossary: Glossary = None,
     columns: GlossaryColumns = None,
+    memory: Annotated[
+        list[Path] | None,
+        Option(metavar="FILE_OR_FOLDER", help="Translations to reuse, in any corpus format. Repeatable."),
+    ] = None,
+    min_confidence: Annotated[
+        float | None, Option(min=0, max=1, metavar="P", help="In PO and XLIFF files, leave weaker drafts out.")
+    ] = None,
     split: Annotated[
         bool | None,
         Option(help="Translate a line sentence by sentence.", show_default="as the corpus suggests"),
@@ -62,95 +76,53 @@ def translate(
     threads: Threads = None,
     quiet: Quiet = False,
 ) -> None:
-    """Translate text, a line for a line, or fill the gaps in a PO or XLIFF file.
+    """Translate text, a line for a line, or a document, or fill the gaps in a PO or XLIFF file.
 
     Example: echo "Where is the station?" | seq2seq translate
 
     Example: seq2seq translate --model runs/en-fr < test.en > test.out
 
     Example: seq2seq translate --model runs/en-fr --input messages.po --output fr.po
+
+    Example: seq2seq translate --model runs/en-fr --memory old.tmx --input docs --output docs-fr
     """
     if beam and nbest > beam:
         raise BadParameter(f"--nbest {nbest} needs --beam {nbest} or more")
-    from seq2seq.commands.pipe import numbered_chunks, run_filter, stdin_blocks
-    from seq2seq.corpora.languages import Languages
-    from seq2seq.corpora.lines import read_bytes
-    from seq2seq.documents.catalogues import catalogue_format, fill_catalogue
+    from seq2seq.corpora.lines import plain_name
+    from seq2seq.documents.formats import CATALOGUES, choose_format
     from seq2seq.errors import Seq2SeqError
-    from seq2seq.files import open_output
     from seq2seq.translator import Translator
 
     show_messages(quiet)
+    is_folder = input is not None and input.is_dir()
+    named = None if input_format == "auto" else input_format
+    kind = named or (choose_format(plain_name(input)) if input and not is_folder else "text")
+    style = format or ("jsonl" if alignments else "moses" if nbest > 1 else "text")
+    if (is_folder or kind != "text") and (style != "text" or nbest > 1 or alignments):
+        raise BadParameter("--nbest, --format and --alignments are for text, not for documents, catalogues or folders")
+    if min_confidence is not None and not is_folder and kind not in CATALOGUES:
+        raise Seq2SeqError("--min-confidence is for PO and XLIFF files. For text, --format jsonl gives the confidence")
+
     translator = Translator(
-        model, device=device, threads=threads, precision=precision, glossary=glossary, columns=columns
+        model, device=device, threads=threads, precision=precision, glossary=glossary, columns=columns, memory=memory
     )
     if alignments and not translator.has_attention:
         raise Seq2SeqError("--alignments needs a model with attention")
-    search: dict[str, Any] = {
-        "beam": beam,
-        "length_penalty": length_penalty,
-        "split": split,
-        "batch_size": batch_size,
-    }
-    style = format or ("jsonl" if alignments else "moses" if nbest > 1 else "text")
+    search: dict[str, Any] = {"beam": beam, "length_penalty": length_penalty, "split": split, "batch_size": batch_size}
+    resources = [*(model or ()), *(memory or ()), *filter(None, [glossary])]
+    shows_bar = not quiet and sys.stderr.isatty()
 
-    if input and catalogue_format(input):
-        if style != "text" or nbest > 1 or alignments:
-            raise BadParameter("--nbest, --format and --alignments are for text, not for PO or XLIFF files")
-        languages = Languages(translator.source_lang, translator.target_lang)
-        return fill_catalogue(input, output, languages, lambda lines: translator.translate(lines, **search), encoding)
+    if is_folder or kind != "text":
+        from seq2seq.commands.translate_documents import Job
 
-    def answer(before: int, lines: list[str]) -> str:
-        if style == "text" and nbest == 1 and not alignments:
-            return "\n".join(translator.translate(lines, **search)) + "\n"
-        found = translator.nbest(lines, nbest, alignments=alignments, **search)
-        return "".join(_formatted(style, before + at, each, nbest) for at, each in enumerate(found))
+        job = Job(translator, search, resources, encoding, min_confidence or 0.0, shows_bar)
+        return job.folder(input, output, named) if input and is_folder else job.file(input, output, kind)
 
-    with ExitStack() as stack:
-        file = stack.enter_context(open_output(output))
-        bar = None
-        if input and input.is_file() and not quiet and not file.isatty() and sys.stderr.isatty():
-            total = sum(len(lines) for _, lines in numbered_chunks(read_bytes(input), encoding, warnings=0))
-            bar = stack.enter_context(progress_bar(total))
+    from seq2seq.commands.translate_lines import LineAnswers, translate_lines
 
-        def write(text: str, lines: int) -> None:
-            file.write(text.encode())
-            file.flush()
-            if bar:
-                bar(advance=lines)
+    if output:
+        from seq2seq.documents.outputs import check_output
 
-        chunks = numbered_chunks(read_bytes(input) if input else stdin_blocks(), encoding)
-        run_filter(chunks, answer, write, runners=min(2, translator.device.threads))
-
-
-def _formatted(style: Format, index: int, translations: "list[Translation]", nbest: int) -> str:
-    from seq2seq.decoding.moses import nbest_line
-
-    if style == "jsonl":
-        record = {"line": index + 1, "translations": list(map(_as_json, translations))}
-        return json.dumps(record, ensure_ascii=False) + "\n"
-    lines = []
-    for each in translations:
-        links = [] if each.attention is None else [" ".join(f"{i}-{j}" for i, j in each.alignment)]
-        tokens = " ".join(f"{score:.4f}" for score in each.token_scores)
-        features = f"seq2seq= {each.log_probability:.4f} tokens= {tokens}".rstrip()
-        lines.append(
-            nbest_line(index, each.text, features, each.score, *links)
-            if style == "moses"
-            else " ||| ".join([each.text, *links])
-        )
-    # Plain text has no numbers, so every input gets the same number of lines.
-    return "".join(line + "\n" for line in lines + [""] * (nbest - len(lines)) * (style == "text"))
-
-
-def _as_json(translation: "Translation") -> dict[str, Any]:
-    record = {
-        "text": translation.text,
-        "score": round(translation.score, 5),
-        "log_probability": round(translation.log_probability, 5),
-        "tokens": translation.tokens,
-        "token_scores": [round(score, 5) for score in translation.token_scores],
-    }
-    if translation.attention is not None:
-        record |= {"source_tokens": translation.source_tokens, "alignment": translation.alignment}
-    return record
+        check_output(input, output, "text", resources)
+    answers = LineAnswers(translator, search, style, nbest, alignments)
+    translate_lines(input, output, answers, encoding, is_text=named == "text", shows_bar=shows_bar)

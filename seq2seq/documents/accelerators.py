@@ -1,55 +1,62 @@
 """Keyboard accelerators: the `&` of Qt and Windows and the `_` of GTK, which mark a letter as a label's key."""
 
 import re
+from typing import NamedTuple
 
-from seq2seq.documents.passages import TOKEN, Translate
 from seq2seq.text.characters import is_unspaced
+from seq2seq.text.items import Item, Text
 
-# `&File`, `E&xit`, `_File` and `Pre_ferences`, but not `R&D`, `_stressed_`, `max_size` or anything in quotes.
+# `&File`, `E&xit`, `_File` and `Pre_ferences`, but not `R&D`, `&amp;`, `_stressed_`, `max_size` or anything in quotes.
 _LETTER = r"[^\W\d_]"
-MARKED_WORD = re.compile(
+_MARKED_WORD = re.compile(
     rf"""(?<![^\s(}}>]) (?: [&_] | (?:{_LETTER}++& | [A-Z][a-z]*+_)(?![A-Z]) )
-         (?P<key>{_LETTER}) [^\W_]*+ (?![_=])""",
+         (?!(?<=&)[a-z]++;) (?P<key>{_LETTER}) [^\W_]*+ (?![_=])""",
     re.VERBOSE,
 )
-_WORD = re.compile(rf"{TOKEN.pattern}|(?P<word>\w+)")  # the token of a code is no word
+# A tag, a placeholder or a path has no letter to mark.
+_CODE = r"<[^<>]*+>|\{[^{}]*+\}|(?<![^\s>}])[^\s<{%$&:@/\\]*+(?:[%$&@/\\]|:\w)[^\s<]*+"
+_WORD = re.compile(rf"{_CODE}|(?P<word>\w+)")
 
 
-def keeping_accelerators(translate: Translate) -> Translate:
-    """The model reads each line without its sign, which then marks a letter of the translation."""
-
-    def translated(lines: list[str]) -> list[str]:
-        places = [_sign_at(line) for line in lines]
-        plain = [line if at is None else line[:at] + line[at + 1 :] for line, at in zip(lines, places, strict=True)]
-        return [
-            text if at is None else _marked(text, sign=line[at], key=line[at + 1])
-            for line, at, text in zip(lines, places, translate(plain), strict=True)
-        ]
-
-    return translated
+class Accelerator(NamedTuple):
+    sign: str
+    key: str
 
 
-def _sign_at(line: str) -> int | None:
-    """A label starts with a capital, and has no other use for its sign."""
-    found = MARKED_WORD.search(line)
-    if not found or line.lstrip("&_")[0].islower():
-        return None
-    at = found.start("key") - 1
-    return at if line.count(line[at]) == 1 else None
+def without_accelerator(text: Text) -> tuple[Text, Accelerator | None]:
+    """A label starts with a capital, and has no other use for its sign. `&&` is a written ampersand."""
+    label = "".join(each for each in text if isinstance(each, str)).replace("&&", "").replace("__", "")
+    for at, each in enumerate(text):
+        if isinstance(each, str) and (found := _MARKED_WORD.search(each)):
+            place = found.start("key") - 1
+            if label.lstrip("&_")[:1].islower() or label.count(each[place]) != 1:
+                break
+            return [*text[:at], each[:place] + each[place + 1 :], *text[at + 1 :]], Accelerator(
+                each[place], found["key"]
+            )
+    return text, None
 
 
-def _marked(text: str, sign: str, key: str) -> str:
+def with_accelerator(text: Text, accelerator: Accelerator) -> list[str | Item]:
     """Mark the same key, best at the start of a word, or else the first letter. Chinese and Japanese add `(&F)`."""
+    sign, key = accelerator
     letters = [
-        (at, word.start()) for word in _WORD.finditer(text) for at in range(*word.span("word")) if text[at].isalpha()
+        (number, at, each[at], at == word.start())
+        for number, each in enumerate(text)
+        if isinstance(each, str)
+        for word in _WORD.finditer(each)
+        for at in range(*word.span("word"))
+        if each[at].isalpha()
     ]
-    if not letters or is_unspaced(text[letters[0][0]]):
-        label = text.rstrip(".…:：")
-        return f"{label}({sign}{key.upper()}){text[len(label) :]}"
+    if not letters or is_unspaced(letters[0][2]):
+        before, last = (text[:-1], text[-1]) if text and isinstance(text[-1], str) else (text, "")
+        label = last.rstrip(".…:： \n")
+        return [*before, f"{label}({sign}{key.upper()}){last[len(label) :]}"]
 
-    def fitness(letter: tuple[int, int]) -> tuple[bool, bool, bool]:
-        at, word_start = letter
-        return text[at].lower() == key.lower(), text[at].isascii(), at == word_start
+    def fitness(place: tuple[int, int, str, bool]) -> tuple[bool, bool, bool]:
+        _, _, letter, starts_word = place
+        return letter.lower() == key.lower(), letter.isascii(), starts_word
 
-    at, _ = max(letters, key=fitness)
-    return text[:at] + sign + text[at:]
+    number, at, _, _ = max(letters, key=fitness)
+    prose = str(text[number])
+    return [*text[:number], prose[:at] + sign + prose[at:], *text[number + 1 :]]

@@ -1,53 +1,69 @@
-"""`fill_catalogue`: from a file with gaps to one without."""
+"""What PO and XLIFF share: entries are filled from the memory or drafted, and each says how far to trust it."""
 
-import logging
-from pathlib import Path
+from abc import abstractmethod
+from collections.abc import Sequence
 
-from seq2seq.corpora.formats.bitext import PO_SUFFIXES, XLIFF_SUFFIXES, Pair
-from seq2seq.corpora.languages import Languages
-from seq2seq.corpora.lines import plain_name
-from seq2seq.documents.accelerators import keeping_accelerators
-from seq2seq.documents.passages import Translate
+from seq2seq.corpora.languages import Languages, base
+from seq2seq.documents.document import Document, Original
+from seq2seq.documents.messages import Message
 from seq2seq.errors import Seq2SeqError
-from seq2seq.files import open_output
+from seq2seq.text.items import TranslatedText
 
-log = logging.getLogger(__name__)
-
-
-def catalogue_format(path: Path) -> str | None:
-    suffix = plain_name(path).suffix.lower()
-    return "PO" if suffix in PO_SUFFIXES else "XLIFF" if suffix in XLIFF_SUFFIXES else None
+AUTHOR = "seq2seq"  # of the notes
 
 
-def fill_catalogue(
-    path: Path, output: Path | None, languages: Languages, translate: Translate, encoding: str | None = None
-) -> None:
-    """Translate what is untranslated and mark it for review. `output` may be `path`; None is stdout."""
-    if catalogue_format(path) == "PO":
-        from seq2seq.documents.po import fill_po as fill
-    else:
-        from seq2seq.documents.xliff import fill_xliff as fill
+class OtherLanguages(Seq2SeqError):
+    """The file is sound, but this model is not the one for it."""
 
-    if output and catalogue_format(output) not in (None, catalogue_format(path)):
-        raise Seq2SeqError(f"{path} is {catalogue_format(path)} and stays so; give --output the same ending")
-    if output and output.is_file() and catalogue_format(output) and not output.samefile(path):
-        theirs = _finished(output, None)
-        if theirs and (lost := theirs - _finished(path, encoding)):
-            raise Seq2SeqError(
-                f"{output} holds translations that {path} lacks ({len(lost):,} of them), and they would be lost. "
-                f"To fill its gaps, use --input {output}; to start afresh, delete it"
+
+class Catalogue(Document):
+    unit = "entries"
+    consulted_memory = True
+
+    def __init__(self, original: Original) -> None:
+        super().__init__()
+        self.original = original
+
+    def ask(self, message: Message) -> int:
+        """Have the model draft a message. Returns its place among the translations."""
+        self.texts.append(message.text)
+        return len(self.texts) - 1
+
+    def accepts(self, verdict: TranslatedText) -> bool:
+        """Whether an entry is good enough to be written. It is counted either way."""
+        if verdict.confidence < self.original.min_confidence:
+            self.summary.left += 1
+            return False
+        self.summary.count(verdict)
+        return True
+
+    def check_languages(self, declared: Languages) -> None:
+        model = self.original.languages
+        if any(mine and theirs and base(mine) != base(theirs) for mine, theirs in zip(declared, model, strict=True)):
+            raise OtherLanguages(
+                f"{self.original.name} is for translating {declared}, but the model translates {model}. "
+                "Use another model, or correct the languages that the file declares"
             )
-    content, entries = fill(path, encoding, languages, keeping_accelerators(translate))
-    with open_output(output) as file:
-        file.write(content)
-    log.info("Entries translated and marked for review: %s", f"{entries:,}")
+
+    @abstractmethod
+    def translations(self) -> set[tuple[object, ...]]:
+        """Every translation that the file holds, finished or not, with its source."""
 
 
-def _finished(path: Path, encoding: str | None) -> set[Pair]:
-    """The translations that await no review."""
-    from seq2seq.corpora.data import Data, open_inputs
+def weakest(translations: Sequence[TranslatedText]) -> TranslatedText:
+    """One verdict, with no text, on an entry that has several plural forms."""
+    return TranslatedText(
+        [],
+        min(each.confidence for each in translations),
+        list(dict.fromkeys(doubt for each in translations for doubt in each.doubts)),
+        all(each.from_memory for each in translations),
+    )
 
-    if not path.stat().st_size:
-        return set()
-    (catalogue,) = open_inputs(Data(corpus=[str(path)], encoding=encoding))
-    return {entry for entry in catalogue.entries if isinstance(entry, tuple)}
+
+def needs_review(verdict: TranslatedText) -> bool:
+    return not verdict.from_memory or bool(verdict.doubts)
+
+
+def note_on(verdict: TranslatedText) -> str:
+    note = "from the memory" if verdict.from_memory else f"draft, confidence {verdict.confidence:.2f}"
+    return " ".join((f"{note}; doubtful: {'; '.join(verdict.doubts)}" if verdict.doubts else note).split())

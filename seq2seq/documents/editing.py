@@ -1,18 +1,16 @@
 """Changing parts of a file, and none of its other bytes."""
 
 import re
-from collections.abc import Iterable
-from pathlib import Path
-from typing import AnyStr, NamedTuple
+from bisect import bisect_left
+from collections.abc import Callable, Iterable, Sequence
+from typing import Any, AnyStr, NamedTuple
 
-from seq2seq.corpora.languages import Languages, base
-from seq2seq.corpora.lines import read_bytes
-from seq2seq.errors import Seq2SeqError
+from seq2seq.documents.document import Document, Original
+from seq2seq.documents.inline import Markup, has_words, text_of
+from seq2seq.text.items import Item, Text, TranslatedText
 
-
-class Filled(NamedTuple):
-    content: bytes
-    entries: int
+Spell = Callable[[Item], str]
+Writer = Callable[[Text, Spell], str]  # escapes a translation's prose, and has its items spelt
 
 
 def spliced(text: AnyStr, edits: Iterable[tuple[int, int, AnyStr]]) -> AnyStr:
@@ -31,18 +29,58 @@ def newline_of(text: str) -> str:
     return found[0] if found else "\n"
 
 
-def encoded_like(path: Path, text: str, encoding: str, errors: str = "strict") -> bytes:
-    """The way back from `read_text`: the file's byte-order mark is kept, and wins over `encoding`."""
-    start = next(read_bytes(path), b"")
-    for marked in ("utf-8", "utf-16-le", "utf-16-be"):
-        if start.startswith("\ufeff".encode(marked)):
-            return f"\ufeff{text}".encode(marked)
-    return text.encode(encoding, errors)
+def escaping(escape: Callable[[str], str]) -> Writer:
+    return lambda text, spell: "".join(escape(each) if isinstance(each, str) else spell(each) for each in text)
 
 
-def check_languages(path: Path, declared: Languages, model: Languages) -> None:
-    if any(mine and theirs and base(mine) != base(theirs) for mine, theirs in zip(declared, model, strict=True)):
-        raise Seq2SeqError(
-            f"{path} is for translating {declared}, but the model translates {model}. "
-            "Use another model, or correct the languages that the file declares"
-        )
+class _Passage(NamedTuple):
+    start: int
+    end: int
+    number: int  # in `texts`
+    writer: Writer
+
+
+class MarkedUp(Document):
+    """A document that is one string, whose passages are replaced where they stand.
+
+    A passage may lie within an item of another, as an image's description does.
+    """
+
+    def __init__(self, source: str, original: Original | None = None) -> None:
+        super().__init__()
+        self.source, self.original = source, original or Original(b"", "the text")
+        self._passages: list[_Passage] = []
+
+    def markup(self, start: int, end: int, role: Any, name: str = "") -> Markup:
+        return Markup(self.source[start:end], role, (start, end), name)
+
+    def add(self, start: int, end: int, pieces: Sequence[str | Markup], writer: Writer) -> None:
+        """Have the source from `start` to `end` translated, unless there is no word among its pieces."""
+        if has_words(pieces):
+            self._passages.append(_Passage(start, end, len(self.texts), writer))
+            self.texts.append(text_of(pieces))
+
+    def written(self, translations: Sequence[TranslatedText]) -> str:
+        passages = sorted(self._passages, key=lambda passage: (passage.start, -passage.end))
+        starts = [passage.start for passage in passages]
+
+        def spell(item: Item) -> str:
+            return between(*item.data) if item.data else item.text
+
+        def between(start: int, end: int) -> str:
+            parts, at = [], bisect_left(starts, start)
+            while at < len(passages) and starts[at] < end:
+                passage = passages[at]
+                at += 1
+                text = translations[passage.number].text
+                if start <= passage.start and passage.end <= end and text != self.texts[passage.number]:
+                    parts += [self.source[start : passage.start], passage.writer(text, spell)]
+                    start = passage.end
+            return "".join(parts) + self.source[start:end]
+
+        for translation in translations:
+            self.summary.count(translation)
+        return between(0, len(self.source))
+
+    def write(self, translations: Sequence[TranslatedText]) -> bytes:
+        return self.original.encoded(self.written(translations))

@@ -1,168 +1,184 @@
-"""gettext catalogues. polib reads them; it would rewrap what it writes, so the text is edited in place."""
+"""gettext catalogues. The text is edited in place, so that nothing else is rewrapped or respelt."""
 
-import gettext
 import logging
 import re
-from collections.abc import Iterator
-from pathlib import Path
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
 
-import polib
-
-from seq2seq.corpora.formats.po import declared_encoding, languages_of, load_catalogue
-from seq2seq.corpora.languages import Languages, base
-from seq2seq.corpora.lines import read_text
-from seq2seq.documents.editing import Filled, check_languages, encoded_like, newline_of, spliced
-from seq2seq.documents.passages import Code, Passage, Translate, translate_passages
-from seq2seq.documents.placeholders import with_codes
+from seq2seq.corpora.formats import po_syntax
+from seq2seq.corpora.formats.po_syntax import counts_by_form, declared_encoding, parse_catalogue, quoted
+from seq2seq.corpora.languages import base
+from seq2seq.documents.catalogues import AUTHOR, Catalogue, needs_review, note_on, weakest
+from seq2seq.documents.document import Original
+from seq2seq.documents.editing import newline_of, spliced
+from seq2seq.documents.messages import Message
 from seq2seq.errors import Seq2SeqError
+from seq2seq.text.items import TranslatedText, written
 
 log = logging.getLogger(__name__)
 
 _LINE_START = r"(?<![^\r\n])[ \t]*+"
-_STRINGS = r'"(?:[^"\\\r\n]|\\.)*+"(?:\s*+"(?:[^"\\\r\n]|\\.)*+")*+'
-_MSGSTR = re.compile(rf"{_LINE_START}(msgstr(?:\[(\d+)\])?\s*+{_STRINGS})")
-_NEXT_MSGSTR = re.compile(rf"\s*+(msgstr\[(\d+)\]\s*+{_STRINGS})")
-_HEADER = re.compile(rf'{_LINE_START}msgid\s++""\s++msgstr\s*+({_STRINGS})')
 _FLAGS = re.compile(rf"{_LINE_START}#,(?=[ \t]*+\S)")
-_AFTER_FLAGS = re.compile(rf"{_LINE_START}(?:#\||msgctxt|msgid)")
-_PLURAL_FORMS = re.compile(r"nplurals\s*=\s*([1-9])\s*;\s*plural\s*=([^;]+)")
-_PRINTF_FLAGS = {f"{name}-format" for name in ("c", "objc", "python", "php", "perl", "awk", "javascript", "ruby")}
+_PREVIOUS = re.compile(rf"{_LINE_START}#\|")
+_NOT_BY_TRANSLATORS = re.compile(rf"{_LINE_START}#[.:,=|]")
+_OUR_NOTE = re.compile(rf"{_LINE_START}# {AUTHOR}: [^\r\n]*+\s*+")
 _NOT_MESSAGES = ("translator-credits", "translator_credits")
 
 
-def fill_po(path: Path, encoding: str | None, model: Languages, translate: Translate) -> Filled:
-    encoding = encoding or declared_encoding(path)
-    catalogue, text = load_catalogue(path, encoding), "".join(read_text(path, encoding))
-    declared = languages_of(catalogue)
-    check_languages(path, declared, model)
-    header = {name.lower(): value for name, value in catalogue.metadata.items()}
-    messages = list(filter(_is_untranslated, catalogue))
-
-    missing = {}  # the header's fields that a template leaves open
-    if not declared.target and model.target:
-        missing["Language"] = model.target.replace("-", "_")
-    if not re.search(r"charset=(?!CHARSET)", header.get("content-type", "")):
-        missing["Content-Type"] = f"text/plain; charset={encoding.upper()}"
-    counts: list[list[int]] = []
-    if any(message.msgid_plural for message in messages):
-        if not _PLURAL_FORMS.search(rule := header.get("plural-forms", "")):
-            rule = missing["Plural-Forms"] = _usual_plurals(path, declared.target or model.target)
-        counts = _counts_by_form(path, rule)
-
-    sources = [_sources(message, counts) for message in messages]
-    passages = [
-        _passage(source, message) for message, forms in zip(messages, sources, strict=True) for source in forms.values()
-    ]
-    translations = iter(translate_passages(passages, translate))
-    newline, line_starts = newline_of(text), [0, 0, *(end.end() for end in re.finditer("\r\n|\r|\n", text))]
-    edits: list[tuple[int, int, str]] = []
-    for message, forms in zip(messages, sources, strict=True):
-        filled = {form: next(translations) for form in forms}
-        edits += _edits(text, line_starts[message.linenum], message, filled, newline)
-    text = _with_fields(spliced(text, edits), missing, newline) if messages else text
-    try:
-        return Filled(encoded_like(path, text, encoding), len(messages))
-    except UnicodeEncodeError:
-        log.warning("%s cannot spell the translations, so the catalogue is now in UTF-8", encoding)
-        text = _with_fields(text, {"Content-Type": "text/plain; charset=UTF-8"}, newline)
-        return Filled(text.encode(), len(messages))
+class _Form(NamedTuple):
+    message: Message
+    answer: int | TranslatedText  # its place among the model's translations, or what the memory has
 
 
-def _is_untranslated(message: polib.POEntry) -> bool:
-    if message.obsolete or not message.msgid.strip() or message.msgid in _NOT_MESSAGES:
-        return False
-    return not all(message.msgstr_plural.values()) if message.msgstr_plural else not message.msgstr
+class Po(Catalogue):
+    def __init__(self, original: Original) -> None:
+        super().__init__(original)
+        self._encoding = original.encoding or declared_encoding(original.data)
+        self._file = parse_catalogue(original.decoded(self._encoding), original.name, self._encoding)
+        self._newline = newline_of(self._file.text)
+        untranslated = list(filter(_is_untranslated, self._file.messages))
+        self._fields = self._missing_fields(any(entry.plural for entry in untranslated))
+        rule = self._fields.get("Plural-Forms") or self._file.header.get("plural-forms", "")
+        self._counts = (any(entry.plural for entry in untranslated) and counts_by_form(rule, original.name)) or []
+        self._gaps = [(entry, self._forms(entry)) for entry in untranslated]
+
+    def translations(self) -> set[tuple[object, ...]]:
+        entries = self._file.messages
+        return {(each.context, each.source, text, each.fuzzy) for each in entries for text in each.translations if text}
+
+    def _missing_fields(self, has_plurals: bool) -> dict[str, str]:
+        """The fields of the header that a template leaves open. An empty catalogue of the source language is one."""
+        header, declared, model = self._file.header, self._file.languages, self.original.languages
+        is_source = declared.target and model.source and base(declared.target) == base(model.source)
+        is_template = not self.translations() and (is_source or not declared.target)
+        if is_template and model.target and base(model.target) != base(model.source or ""):
+            declared = declared._replace(target=None)
+        self.check_languages(declared)
+
+        fields, rule = {}, header.get("plural-forms", "")
+        if not declared.target and model.target:
+            fields["Language"] = model.target.replace("-", "_")
+        if not re.search(r"charset=(?!CHARSET)", header.get("content-type", "")):
+            fields["Content-Type"] = f"text/plain; charset={self._encoding.upper()}"
+        is_english = is_template and "Language" in fields and re.search(r"plural=\(?n ?!= ?1\)?;?$", rule)
+        if is_english or (has_plurals and not counts_by_form(rule, self.original.name)):
+            fields["Plural-Forms"] = _usual_plurals(self.original.name, declared.target or model.target)
+        return fields
+
+    def _forms(self, entry: po_syntax.Message) -> dict[int, _Form]:
+        """Each empty form, from the memory if that has it."""
+        memory, context, forms = self.original.memory, entry.context or "", {}
+        whole = memory and entry.plural and memory.match_plural(entry.source, entry.plural, len(self._counts), context)
+        for form, source in _sources(entry, self._counts).items():
+            message = Message([source], entry.flags)
+            if whole:
+                forms[form] = _Form(message, TranslatedText([whole.forms[form]], 1.0, whole.doubts, True))
+            elif memory and (match := memory.match(source, context)):
+                doubts = list(match.doubts)
+                if not message.fits(match.forms[0]) or _ends(match.forms[0]) != _ends(source):
+                    doubts.append("its placeholders or line breaks are not those of the source")
+                if entry.plural and len(self._counts) > 2:
+                    doubts.append("the memory lacks some plural forms")
+                forms[form] = _Form(message, TranslatedText(list(match.forms), 1.0, doubts, True))
+            else:
+                forms[form] = _Form(message, self.ask(message))
+        return forms
+
+    def write(self, translations: Sequence[TranslatedText]) -> bytes:
+        edits: list[tuple[int, int, str]] = []
+        for entry, forms in self._gaps:
+            answers, strings, is_sound = [], {}, True
+            for form, (message, answer) in forms.items():
+                if isinstance(answer, int):
+                    answer = translations[answer]._replace(text=message.restored(translations[answer].text))
+                    is_sound = is_sound and message.fits(written(answer.text))
+                answers.append(answer)
+                strings[form] = written(answer.text)
+            if not is_sound:  # it could make the program fail
+                self.summary.left += 1
+            elif answers and self.accepts(verdict := weakest(answers)):
+                edits += [*self._marks(entry, verdict), *self._fillings(entry, strings)]
+        text = self._with_fields(spliced(self._file.text, edits), self._fields) if edits else self._file.text
+        try:
+            return self.original.encoded(text, self._encoding)
+        except UnicodeEncodeError:
+            log.warning("%s cannot spell the translations, so the catalogue is now in UTF-8", self._encoding)
+            return self._with_fields(text, {"Content-Type": "text/plain; charset=UTF-8"}).encode()
+
+    def _marks(self, entry: po_syntax.Message, verdict: TranslatedText) -> Iterator[tuple[int, int, str]]:
+        """A translator's comment, which Poedit and Weblate show, and the fuzzy flag."""
+        text, comments = self._file.text, (entry.start, entry.body)
+        yield from ((*old.span(), "") for old in _OUR_NOTE.finditer(text, *comments))
+        other = _NOT_BY_TRANSLATORS.search(text, *comments)
+        at = other.start() if other else entry.body
+        yield at, at, f"# {AUTHOR}: {note_on(verdict)}{self._newline}"
+        if needs_review(verdict) and not entry.fuzzy:
+            flags, previous = list(_FLAGS.finditer(text, *comments)), _PREVIOUS.search(text, *comments)
+            at = flags[-1].end() if flags else previous.start() if previous else entry.body
+            yield at, at, " fuzzy," if flags else "#, fuzzy" + self._newline
+
+    def _fillings(self, entry: po_syntax.Message, strings: dict[int, str]) -> Iterator[tuple[int, int, str]]:
+        def field(form: int) -> str:
+            lines = re.findall(r"[^\n]*\n|[^\n]+", strings[form])
+            name = f"msgstr[{form}] " if entry.plural else "msgstr "
+            return name + self._newline.join(map(quoted, lines if len(lines) == 1 else ["", *lines]))
+
+        places = self._file.fields(entry)
+        for form, (start, end) in enumerate(places):
+            if form in strings:
+                yield start, end, field(form)
+            elif not entry.translations[form]:  # more forms than the language has
+                yield places[form - 1][1], end, ""
+        # A template has only two forms.
+        yield entry.end, entry.end, "".join(self._newline + field(form) for form in strings if form >= len(places))
+
+    def _with_fields(self, text: str, fields: dict[str, str]) -> str:
+        """Set fields of the header, which is added if there is none."""
+        if not fields:
+            return text
+        header, newline = parse_catalogue(text, self.original.name).header_message, self._newline
+        if not header:
+            return self._with_fields(f'msgid ""{newline}msgstr ""{newline * 2}{text}', fields)
+        strings = text[header.translations_start : header.end]
+        for name, value in fields.items():
+            line = f"{name}: {value}\\n"
+            old = re.search(rf'(?i)(?:(?<=")|(?<=\\n)){name}:[^\\]*\\n', strings)
+            strings = spliced(strings, [(*old.span(), line)]) if old else f'{strings}{newline}"{line}"'
+        return spliced(text, [(header.translations_start, header.end, strings)])
 
 
-def _usual_plurals(path: Path, language: str | None) -> str:
+def _is_untranslated(entry: po_syntax.Message) -> bool:
+    is_message = not entry.obsolete and entry.source.strip() and entry.source not in _NOT_MESSAGES
+    return bool(is_message) and not all(entry.translations)
+
+
+def _ends(message: str) -> tuple[bool, bool]:
+    return message.startswith("\n"), message.endswith("\n")
+
+
+def _usual_plurals(name: str, language: str | None) -> str:
     from babel.messages.plurals import PLURALS, get_plural
 
     if not language:
-        raise Seq2SeqError(f"{path} has plurals, but no language to choose their forms. Set Language in its header")
+        raise Seq2SeqError(f"{name} has plurals, but no language to choose their forms. Set Language in its header")
     rule = str(get_plural(base(language) if base(language) in PLURALS else "en"))
-    singular, *others = _counts_by_form(path, rule)
+    singular, *others = counts_by_form(rule, name) or [[]]
     if len(others) == 2 and not all(others):  # CLDR gives French and its kin a form for millions, which gettext omits
         return f"nplurals=2; plural=({'n > 1' if 0 in singular else 'n != 1'});"
     return rule
 
 
-def _counts_by_form(path: Path, rule: str) -> list[list[int]]:
-    """For each plural form, the small numbers that take it."""
-    forms, expression = _PLURAL_FORMS.findall(rule)[0]
-    try:
-        form_of = gettext.c2py(" ".join(expression.split()))
-        return [[count for count in range(200) if form_of(count) == form] for form in range(int(forms))]
-    except (ValueError, ArithmeticError) as error:
-        raise Seq2SeqError(f"{path} has a faulty Plural-Forms in its header: {error}") from None
-
-
-def _sources(message: polib.POEntry, counts: list[list[int]]) -> dict[int, str]:
+def _sources(entry: po_syntax.Message, counts: list[list[int]]) -> dict[int, str]:
     """The text to translate for each empty form."""
-    if not message.msgid_plural:
-        return {0: message.msgid}
-    one, many = (
-        {piece for piece in with_codes(text) if isinstance(piece, Code)}
-        for text in (message.msgid, message.msgid_plural)
-    )
+    if not entry.plural:
+        return {0: entry.source}
+    one, many = (set(re.findall(r"[%{$]\S*?[A-Za-z\d}](?!\w|\))", text)) for text in (entry.source, entry.plural))
 
     def is_singular(numbers: list[int]) -> bool:  # Russian uses it for 21 too, where "One file" would not do
         return len(counts) > 1 and 1 in numbers and (max(numbers) == 1 or one == many)
 
     return {
-        form: message.msgid if is_singular(numbers) else message.msgid_plural
+        form: entry.source if is_singular(numbers) else entry.plural
         for form, numbers in enumerate(counts)
-        if not message.msgstr_plural.get(form)
+        if not any(entry.translations[form : form + 1])
     }
-
-
-def _passage(source: str, message: polib.POEntry) -> Passage:
-    """In a format string, a sign that the model writes of its own accord must not open a placeholder."""
-    printf = not _PRINTF_FLAGS.isdisjoint(message.flags)
-    signs = "%" * printf + "{}" * ("python-brace-format" in message.flags)
-    if not signs:
-        return Passage(with_codes(source))
-    return Passage(with_codes(source, printf), lambda text: re.sub(rf"([{signs}])\1?", r"\1\1", text))
-
-
-def _edits(
-    text: str, start: int, message: polib.POEntry, filled: dict[int, str], newline: str
-) -> Iterator[tuple[int, int, str]]:
-    """Write the forms of the message that begins at `start`, and mark it fuzzy."""
-    found, body = _MSGSTR.search(text, start), _AFTER_FLAGS.search(text, start)
-    if not found or not body:
-        raise Seq2SeqError(f"the message on line {message.linenum} has no msgstr")
-    if not message.fuzzy:
-        flags = list(_FLAGS.finditer(text, start, found.start()))
-        at, mark = (flags[-1].end(), " fuzzy,") if flags else (body.start(), "#, fuzzy" + newline)
-        yield at, at, mark
-
-    # polib leaves an escape such as \033 as it is, so its backslash must not be escaped again.
-    backslash = r"\\" if r"\\" in text[body.start() : found.start()] else "\\"
-
-    def field(form: int) -> str:
-        lines = re.findall(r"[^\n]*\n|[^\n]+", filled.pop(form))
-        strings = [f'"{polib.escape(line)}"'.replace(r"\\", backslash) for line in [""] * (len(lines) != 1) + lines]
-        return (f"msgstr[{form}] " if message.msgid_plural else "msgstr ") + newline.join(strings)
-
-    while found:
-        if (form := int(found[2] or 0)) in filled:
-            yield *found.span(1), field(form)
-        elif form and not message.msgstr_plural.get(form):  # more forms than the language has
-            yield *found.span(), ""
-        end, found = found.end(), _NEXT_MSGSTR.match(text, found.end())
-    yield end, end, "".join(newline + field(form) for form in list(filled))  # a template has only two forms
-
-
-def _with_fields(text: str, fields: dict[str, str], newline: str) -> str:
-    """Set fields of the header, which is added if there is none."""
-    if not fields:
-        return text
-    header = _HEADER.search(text)
-    if not header:
-        return _with_fields(f'msgid ""{newline}msgstr ""{newline * 2}{text}', fields, newline)
-    strings = header[1]
-    for name, value in fields.items():
-        line = f"{name}: {value}\\n"
-        old = re.search(rf'(?i)(?:(?<=")|(?<=\\n)){name}:[^\\]*\\n', strings)
-        strings = spliced(strings, [(*old.span(), line)]) if old else f'{strings}{newline}"{line}"'
-    return spliced(text, [(*header.span(1), strings)])

@@ -1,197 +1,177 @@
-"""XLIFF 1.2 and 2.0. lxml reads them; it would respell what it writes, so the text is edited where expat points."""
+"""XLIFF 1.2 and 2.0, with the states that Trados and memoQ keep beside the standard's."""
 
 import re
-from collections.abc import Iterator
-from dataclasses import dataclass
-from pathlib import Path
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
 from xml.parsers import expat
-from xml.sax.saxutils import escape, quoteattr
+from xml.sax.saxutils import escape
 
-from seq2seq.corpora.formats.xliff import SEGMENTS, is_translatable, languages_of, sentences_of
-from seq2seq.corpora.formats.xml_stream import Element, local_name, stream
-from seq2seq.corpora.languages import Languages
-from seq2seq.corpora.lines import read_bytes, read_text
-from seq2seq.documents.editing import Filled, check_languages, encoded_like, newline_of, spliced
-from seq2seq.documents.passages import Code, Kind, Passage, Piece, Translate, translate_passages
-from seq2seq.documents.placeholders import with_codes
+from lxml import etree
+
+from seq2seq.corpora.formats import xliff
+from seq2seq.corpora.formats.xliff import SEGMENTS, context_of, is_locked, languages_of, sentences_of
+from seq2seq.corpora.formats.xml_stream import SEALED, Element, local_name
+from seq2seq.documents.catalogues import AUTHOR, Catalogue, needs_review, note_on, weakest
+from seq2seq.documents.document import Original
+from seq2seq.documents.inline import text_of
+from seq2seq.documents.messages import Message
+from seq2seq.documents.xliff_inline import pieces_of, written
+from seq2seq.documents.xml_editing import XmlEditor
 from seq2seq.errors import Seq2SeqError
+from seq2seq.text.items import TranslatedText
 
-REVIEW_1 = {"state": "needs-review-translation", "state-qualifier": "mt-suggestion"}  # on <target>
-REVIEW_2 = {"state": "initial", "subState": "seq2seq:needs-review"}  # on <segment>
+# On <target> in XLIFF 1.2, and on <segment> in 2.0.
+DRAFT_1 = {"state": "needs-review-translation", "state-qualifier": "mt-suggestion"}
+MATCH_1 = {"state": "translated", "state-qualifier": "exact-match"}
+DOUBTFUL_MATCH_1 = MATCH_1 | {"state": "needs-review-translation"}
+DRAFT_2 = {"state": "initial", "subState": f"{AUTHOR}:needs-review"}
+MATCH_2 = {"state": "translated", "subState": f"{AUTHOR}:memory"}
 
-_TAG = re.compile(rb"""<([^\s/>]+)(?:"[^"]*"|'[^']*'|[^"'>])*+>""")
-_ATTRIBUTE = re.compile(r"""\s([^\s=]+)\s*=\s*("[^"]*"|'[^']*')""")
 _DECLARED_ENCODING = re.compile(rb"""<\?xml[^>]*encoding\s*=\s*["']([\w.-]+)""")
-_AROUND_TEXT = ("g", "pc", "mrk")
-_HALVES = ("bpt", "ept", "bx", "ex", "it", "sc", "ec", "sm", "em")  # codes that open or close something
 _XML_SPACE = "{http://www.w3.org/XML/1998/namespace}space"
 
 
-@dataclass
-class _Place:
-    """Byte offsets: start <tag> inside ... closing </tag> end."""
-
-    name: str  # with its prefix
-    start: int
-    inside: int
-    closing: int
-    end: int
+class _Gap(NamedTuple):
+    source: Element
+    target: Element | None  # the element that awaits the translation, if there is one
+    answer: tuple[Message, int] | TranslatedText  # its place among the model's translations, or what the memory has
 
 
-class _Document:
-    """The file in UTF-8, where each element lies in it, and the changes made so far."""
+class Xliff(Catalogue):
+    def __init__(self, original: Original) -> None:
+        super().__init__(original)
+        declared = _DECLARED_ENCODING.match(original.data)
+        self._encoding = original.encoding or (declared[1].decode() if declared else "utf-8")
+        text = original.decoded(self._encoding)
+        try:
+            root = etree.fromstring(text.encode(), etree.XMLParser(encoding="utf-8", **SEALED))
+            self._editor = XmlEditor(text, root)
+        except (etree.XMLSyntaxError, expat.ExpatError, ValueError) as error:
+            raise Seq2SeqError(f"{original.name} is not well-formed XML: {error}") from None
+        if local_name(root) != "xliff":
+            raise Seq2SeqError(f"{original.name} is not XLIFF: its outermost element is <{local_name(root)}>")
+        self._segments = list(root.iter(*(f"{{*}}{name}" for name in SEGMENTS)))
+        for languages in dict.fromkeys(map(languages_of, self._segments)):
+            self.check_languages(languages)
+        self._gaps = {each: [self._gap(each, *pair) for pair in _untranslated(each)] for each in self._segments}
+        self._new_notes: dict[Element, list[str]] = {}  # for each 2.0 unit that has no <notes>
 
-    def __init__(self, text: str, root: Element) -> None:
-        self.data, self.newline = text.encode(), newline_of(text)
-        self.places = dict(zip(root.iter("*"), _locate(self.data), strict=True))
-        self._attributes: dict[Element, dict[str, str]] = {}
-        self._contents: dict[Element, str] = {}
-        self._additions: list[tuple[int, int, bytes]] = []
+    def translations(self) -> set[tuple[object, ...]]:
+        sides = [(each, each.find("{*}source"), each.find("{*}target")) for each in self._segments]
+        return {
+            (xliff.text_of(first), xliff.text_of(second), xliff.awaits_review(segment, first))
+            for segment, source, target in sides
+            if source is not None and target is not None
+            for first, second in sentences_of(source, target)
+            if not _is_open(segment, first, second)
+        }
 
-    def between(self, start: int, end: int) -> str:
-        return self.data[start:end].decode()
+    def _gap(self, segment: Element, source: Element, target: Element | None) -> _Gap:
+        text, memory = text_of(pieces_of(self._editor, source)), self.original.memory
+        if memory and (match := memory.find(text, context_of(segment))):
+            return _Gap(source, target, match)
+        spacing = next(filter(None, (each.get(_XML_SPACE) for each in (source, *source.iterancestors()))), None)
+        flags = [f"{each.text}".strip() for each in segment.iterfind(".//{*}context[@context-type='x-po-flags']")]
+        message = Message(text, " ".join(flags).replace(",", " ").split(), indented=spacing != "preserve")
+        return _Gap(source, target, (message, self.ask(message)))
 
-    def set(self, element: Element, attributes: dict[str, str]) -> None:
-        self._attributes.setdefault(element, {}).update(attributes)
+    def write(self, translations: Sequence[TranslatedText]) -> bytes:
+        for segment, gaps in self._gaps.items():
+            filled = []
+            for gap in gaps:
+                if isinstance(gap.answer, TranslatedText):
+                    answer = gap.answer
+                else:
+                    message, number = gap.answer
+                    answer = translations[number]._replace(text=message.restored(translations[number].text))
+                if self.accepts(answer):
+                    filled.append((gap, answer))
+            if filled:
+                self._fill(segment, filled)
+        for unit, notes in self._new_notes.items():
+            first = next(unit.iterchildren("{*}originalData", "{*}segment", "{*}ignorable"))
+            self._editor.add_before(first, self._editor.element(unit, "notes", {}, "".join(notes)))
+        return self.original.encoded(self._editor.text(), self._encoding, "xmlcharrefreplace")
 
-    def fill(self, element: Element, content: str) -> None:
-        self.set(element, {})
-        self._contents[element] = content
-
-    def add_target(self, after: Element, attributes: dict[str, str], content: str) -> None:
-        place, before = self.places[after], after.getprevious()
-        margin = ((after.getparent().text if before is None else before.tail) or "").replace("\n", self.newline)
-        name = place.name.removesuffix(local_name(after)) + "target"
-        added = f"{margin if margin.isspace() else ''}{_with_attributes(f'<{name}>', attributes)}{content}</{name}>"
-        self._additions.append((place.end, place.end, added.encode()))
-
-    def text(self) -> str:
-        edits = self._additions.copy()
-        for element, attributes in self._attributes.items():
-            place = self.places[element]
-            tag = _with_attributes(self.between(place.start, place.inside), attributes)
-            if element in self._contents:
-                whole = f"{tag[:-1].removesuffix('/').rstrip()}>{self._contents[element]}</{place.name}>"
-                edits.append((place.start, place.end, whole.encode()))
+    def _fill(self, segment: Element, filled: list[tuple[_Gap, TranslatedText]]) -> None:
+        editor, target, verdict = self._editor, segment.find("{*}target"), weakest([each for _, each in filled])
+        # A match vouches for its own sentence only.
+        is_whole = target is None or len(filled) == len(sentences_of(segment.find("{*}source"), target))
+        is_done, is_second_version = is_whole and not needs_review(verdict), local_name(segment) == "segment"
+        marks = MATCH_1 if is_done else DOUBTFUL_MATCH_1 if verdict.from_memory else DRAFT_1
+        if is_second_version:
+            editor.set(segment, MATCH_2 if is_done else DRAFT_2)
+            marks = {}
+        for gap, answer in filled:
+            if gap.target is None:
+                spacing = {"xml:space": "preserve"} if gap.source.get(_XML_SPACE) == "preserve" else {}
+                content = written(answer.text, editor.newline)
+                editor.add_after(gap.source, editor.element(gap.source, "target", spacing | marks, content))
             else:
-                edits.append((place.start, place.inside, tag.encode()))
-        data = spliced(self.data, edits)
-        expat.ParserCreate("utf-8", " ").Parse(data, True)  # never write a file that cannot be read
-        return data.decode()
-
-
-def _locate(data: bytes) -> list[_Place]:
-    parser, places, unclosed = expat.ParserCreate("utf-8"), [], []
-
-    def opened(name: str, _: object) -> None:
-        tag = _TAG.match(data, parser.CurrentByteIndex)
-        if not tag:
-            raise expat.ExpatError(f"an entity holds elements: line {parser.CurrentLineNumber}")
-        places.append(_Place(name, tag.start(), tag.end(), tag.end(), tag.end()))
-        unclosed.append(places[-1])
-
-    def closed(_: str) -> None:
-        place = unclosed.pop()
-        if not data.endswith(b"/>", 0, place.inside):
-            place.closing = parser.CurrentByteIndex
-            place.end = data.index(b">", place.closing) + 1
-
-    parser.StartElementHandler, parser.EndElementHandler = opened, closed
-    parser.Parse(data, True)
-    return places
-
-
-def _with_attributes(tag: str, attributes: dict[str, str]) -> str:
-    present = {match[1]: match.span(2) for match in _ATTRIBUTE.finditer(tag)}
-    end = len(tag[:-1].removesuffix("/").rstrip())
-    edits = [
-        (*present[name], quoteattr(value)) if name in present else (end, end, f" {name}={quoteattr(value)}")
-        for name, value in attributes.items()
-    ]
-    return spliced(tag, edits)
-
-
-def fill_xliff(path: Path, encoding: str | None, model: Languages, translate: Translate) -> Filled:
-    declared = _DECLARED_ENCODING.match(next(read_bytes(path), b""))
-    codec = encoding or (declared[1].decode() if declared else "utf-8")
-    try:
-        for root in stream(path, encoding, "xliff", "xliff"):  # the whole tree, which is forgotten after its turn
-            document = _Document("".join(read_text(path, codec)), root)
-            segments = list(root.iter(*(f"{{*}}{name}" for name in SEGMENTS)))
-            for languages in dict.fromkeys(map(languages_of, segments)):
-                check_languages(path, languages, model)
-            entries = _fill(document, segments, model.target, translate)
-            text = document.text()
-    except (expat.ExpatError, ValueError) as error:
-        raise Seq2SeqError(f"cannot fill {path}: {error}") from None
-    return Filled(encoded_like(path, text, codec, "xmlcharrefreplace"), entries)
-
-
-def _fill(document: _Document, segments: list[Element], language: str | None, translate: Translate) -> int:
-    gaps = [(segment, *gap) for segment in segments for gap in _gaps(segment)]
-    passages = [Passage(list(_pieces(document, source)), _escape) for _, source, _ in gaps]
-    for (segment, source, target), content in zip(gaps, translate_passages(passages, translate), strict=True):
-        content = content.replace("\r\n", "\n").replace("\n", document.newline)
-        second_version = local_name(segment) == "segment"
-        if second_version:
-            document.set(segment, REVIEW_2)
-        marks = {} if second_version else REVIEW_1
-        if target is None:
-            spacing = {"xml:space": "preserve"} if source.get(_XML_SPACE) == "preserve" else {}
-            document.add_target(source, spacing | marks, content)
-        else:
-            document.set(segment.find("{*}target"), marks)
-            document.fill(target, content)
-        if language and not languages_of(segment).target:
-            holder, name = ("xliff", "trgLang") if second_version else ("file", "target-language")
+                comments = "".join(f"<!--{each.text}-->" for each in gap.target.iter(etree.Comment))
+                editor.set(target, marks)
+                editor.fill(gap.target, comments + written(answer.text, editor.newline))
+            self._mark_for_tools(segment, gap.source, answer)
+        for gap, answer in filled:
+            self._add_note(segment, gap.source if target is None else target, gap.source.get("mid"), answer)
+        if (language := self.original.languages.target) and not languages_of(segment).target:
+            holder, name = ("xliff", "trgLang") if is_second_version else ("file", "target-language")
             for element in segment.iterancestors(f"{{*}}{holder}"):
-                document.set(element, {name: language.replace("_", "-")})
-    return len(gaps)
+                editor.set(element, {name: language.replace("_", "-")})
+
+    def _mark_for_tools(self, segment: Element, source: Element, answer: TranslatedText) -> None:
+        origin = {"origin": "tm", "percent": "100"} if answer.from_memory else {"origin": "mt", "origin-system": AUTHOR}
+        for state in xliff.trados_states(segment, source):
+            self._editor.set(state, {"conf": "Draft" if needs_review(answer) else "Translated"} | origin)
+        if segment.get(f"{xliff.MEMOQ}status"):
+            prefix = next(prefix for prefix, name in segment.nsmap.items() if f"{{{name}}}" == xliff.MEMOQ)
+            self._editor.set(
+                segment, {f"{prefix}:status": "PreTranslated" if answer.from_memory else "MachineTranslated"}
+            )
+
+    def _add_note(self, segment: Element, after: Element, sentence: str | None, answer: TranslatedText) -> None:
+        editor, note = self._editor, escape(note_on(answer))
+        if local_name(segment) != "segment":
+            note = f"sentence {escape(sentence)}: {note}" if sentence else note
+            editor.add_after(after, editor.element(segment, "note", {"from": AUTHOR}, note))
+            return
+        unit = segment.getparent()
+        if segment.getnext() is not None or next(segment.itersiblings("{*}segment", preceding=True), None) is not None:
+            note = f"segment {escape(segment.get('id') or '')}".rstrip() + f": {note}"
+        markup = editor.element(unit, "note", {"category": AUTHOR, "appliesTo": "target"}, note)
+        if others := unit.findall("{*}notes/{*}note"):
+            editor.add_after(others[-1], markup)
+        else:
+            self._new_notes.setdefault(unit, []).append(markup)
 
 
-def _gaps(segment: Element) -> list[tuple[Element, Element | None]]:
+def _untranslated(segment: Element) -> Iterator[tuple[Element, Element | None]]:
     """What is still to be translated, each with the element that awaits it, if there is one."""
     source, segmented, target = (segment.find(f"{{*}}{name}") for name in ("source", "seg-source", "target"))
-    state = ((None if target is None else target.get("state")) or segment.get("state") or "").lower()
-    settled = segment.get("approved") == "yes" or state in ("final", "signed-off")
-    if source is None or settled or not is_translatable(segment):
-        return []
+    if source is None or segment.get("approved") == "yes" or _state(segment) in ("final", "signed-off"):
+        return
     pairs = [(source, target)] if target is None else sentences_of(source, target)
     if pairs[0][0] is source and segmented is not None:
         pairs = [(segmented, target)]
-    # Many tools fill a new target with a copy of its source.
-    copies = state in ("new", "needs-translation", "initial") and segment.get("subState") != REVIEW_2["subState"]
-    return [
-        (first, second)
-        for first, second in pairs
-        if _words(first) and (second is None or not _words(second) or (copies and _words(second) == _words(first)))
-    ]
+    for first, second in pairs:
+        if _words(first) and not is_locked(segment, first) and (second is None or _is_open(segment, first, second)):
+            yield first, second
+
+
+def _state(segment: Element) -> str:
+    target = segment.find("{*}target")
+    return str((None if target is None else target.get("state")) or segment.get("state") or "").lower()
+
+
+def _is_open(segment: Element, source: Element, target: Element) -> bool:
+    """Whether a target awaits its translation. Many tools start one with its source's codes, or with all of it."""
+    is_new = (
+        _state(segment) in ("new", "needs-translation", "initial") and segment.get("subState") != DRAFT_2["subState"]
+    )
+    if is_new:
+        return _words(target) in ("", _words(source))
+    return not _words(target) and all(each.get("mtype") == "seg" for each in target.iterdescendants("*"))
 
 
 def _words(element: Element) -> str:
-    return "".join(element.itertext()).strip()
-
-
-def _escape(text: str) -> str:
-    return escape(text, {"\r": "&#13;"})
-
-
-def _pieces(document: _Document, element: Element) -> Iterator[Piece]:
-    def text(value: str | None) -> Iterator[Piece]:
-        for piece in with_codes(value or ""):
-            if isinstance(piece, Code):  # once escaped, HTML's tags cannot be checked for nesting: keep their order
-                piece = Code(_escape(piece.markup), "positional" if piece.kind == "tag" else piece.kind)
-            yield piece
-
-    yield from text(element.text)
-    for child in element:
-        name, place = local_name(child), document.places[child]
-        protected = child.get("translate") == "no" or child.get("mtype") == "protected"
-        if name in _AROUND_TEXT and not protected and place.inside < place.end:
-            kind: Kind = "break" if child.get("mtype") == "seg" else "tag"
-            yield Code(document.between(place.start, place.inside), kind)
-            yield from _pieces(document, child)
-            yield Code(document.between(place.closing, place.end), kind)
-        else:
-            yield Code(document.between(place.start, place.end), "positional" if name in _HALVES else "literal")
-        yield from text(child.tail)
+    return str(element.xpath("string()")).strip()

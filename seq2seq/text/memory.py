@@ -66,8 +66,9 @@ class Memory:
     def _stored(self, key: Any, context: str | None) -> list[Any]:
         """The different translations of a key, in their order. Those in the very same context exclude the rest."""
         entries = self._entries.get(key, ())
-        same = [target for theirs, target in entries if context is not None and theirs == context]
-        return list(dict.fromkeys(same or (target for theirs, target in entries if None in (context, theirs))))
+        same = [target for theirs, target in entries if context and theirs == context]
+        fitting = (target for theirs, target in entries if theirs == context or None in (context, theirs))
+        return list(dict.fromkeys(same or fitting))
 
     def match(self, source: str, context: str | None = None) -> Match | None:
         """The translation of a string as a file spells it. White space at its ends need not be in the memory."""

@@ -210,12 +210,13 @@ def test_nbest_alone_widens_the_beam(translate):
 
 
 @pytest.mark.parametrize("name", ["notes.txt", "notes.txt.gz"])
-def test_a_file_can_be_translated_in_place(translate, wanted, tmp_path, name):
+def test_from_a_file_to_a_file(translate, wanted, tmp_path, name):
     path, (pack, unpack) = tmp_path / name, (gzip.compress, gzip.decompress) if ".gz" in name else (bytes, bytes)
     path.write_bytes(pack(text(LINES).encode()))
-    assert translate("--input", path, "--output", path).stdout == b""
-    assert lines_of(unpack(path.read_bytes())) == wanted(LINES)
-    assert list(tmp_path.iterdir()) == [path]
+    output = tmp_path / f"fr.{name}"
+    assert translate("--input", path, "--output", output).stdout == b""
+    assert lines_of(unpack(output.read_bytes())) == wanted(LINES)
+    assert sorted(tmp_path.iterdir()) == [output, path]
 
 
 def test_a_failed_run_leaves_the_old_output(translate, tmp_path):

@@ -1,0 +1,230 @@
+"""HTML, read as a browser reads it. turbohtml builds the tree and says where each tag stands; only text is replaced."""
+
+import re
+from collections.abc import Iterator, Sequence
+from html import escape
+from typing import NamedTuple
+
+import turbohtml
+import webencodings
+from turbohtml import Element, Namespace, Node
+
+from seq2seq.documents.document import Original
+from seq2seq.documents.editing import MarkedUp, Spell, escaping
+from seq2seq.documents.inline import Markup, has_words
+from seq2seq.text.items import Text, TranslatedText
+
+
+def _names(names: str) -> frozenset[str]:
+    return frozenset(names.split())
+
+
+CODE = _names("code kbd samp tt var")
+INLINE = CODE | _names(
+    "a abbr acronym b bdi bdo big cite data del dfn em font i ins mark nobr q s small span strike strong sub sup time u"
+)
+_RAW = _names("iframe noembed noframes plaintext script style textarea title xmp")  # they hold no tags
+_UNTRANSLATED = CODE | _RAW - {"title"} | _names("link listing pre rp rt")
+_VOID = _names("area base br col embed hr img input link meta source track wbr")
+_ROLES = {"br": "newline", "img": "aside", "wbr": "aside", "svg": "aside", "math": "free"}
+_ATTRIBUTES = ("alt", "title", "placeholder", "aria-label")
+
+# What makes no element: comments, declarations and stray tags. One that is never closed runs to the end.
+_IGNORED = re.compile(
+    r"""<!--(?:-?>|.*?(?:--!?>|\Z)) | </?[A-Za-z](?:=\s*+"[^"]*+"|=\s*+'[^']*+'|[^>])*+>? | <[!?/][^>]*+>?""",
+    re.VERBOSE | re.DOTALL,
+)
+_TEMPLATE = r"\{\{[^{}]*+\}\}|\{%(?:[^{}%]|%(?!\}))*+%\}"  # its signs must not be escaped
+_NOT_PROSE = re.compile(rf"(?P<template>{_TEMPLATE})|(?<![ \t\f])[ \t\f]*+\n[ \t\f\n]*+")
+_VALUE = re.compile(r"""=\s*+(["']?)""")
+_CHARSET = re.compile(rb"""<(?:meta\s[^<>]*?charset|\?xml\s[^<>]*?encoding)\s*=\s*["']?([\w:-]+)""", re.IGNORECASE)
+
+
+class _Token(NamedTuple):
+    start: int
+    end: int
+    role: str  # "text", "block", or the role of its Markup
+    name: str = ""
+
+
+class Page(MarkedUp):
+    """A whole page or a fragment of one. Nothing is added around it."""
+
+    def __init__(self, source: str, original: Original | None = None, encoding: str = "utf-8") -> None:
+        super().__init__(source, original)
+        self._encoding = encoding
+        add_html(self, 0, source)
+
+    def write(self, translations: Sequence[TranslatedText]) -> bytes:
+        return self.original.encoded(self.written(translations), self._encoding, "xmlcharrefreplace")
+
+
+def read_html(original: Original) -> Page:
+    label = _CHARSET.search(original.data)
+    found = label and webencodings.lookup(label[1].decode())
+    declared = found.codec_info.name if found and not found.name.startswith(("utf-16", "replacement")) else None
+    # A browser must guess the encoding of a page that names none, so one in ASCII stays in ASCII.
+    unnamed = "ascii" if original.data.isascii() else "utf-8"
+    return Page(original.decoded(declared), original, original.encoding or declared or unnamed)
+
+
+def add_html(document: MarkedUp, offset: int, html: str) -> None:
+    """Add the passages of `html`, which stands at `offset` in the document."""
+    html = _with_line_feeds(html)
+    block: list[_Token] = []
+    for token in [*_tokens(document, offset, html), _Token(len(html), len(html), "block")]:
+        if token.role != "block":
+            block.append(token)
+            continue
+        for part in _sentences_or_links(block, html):
+            pieces = [piece for each in part for piece in _pieces(document, offset, html, each)]
+            document.add(offset + part[0].start, offset + part[-1].end, pieces, _write_text)
+        block = []
+
+
+def read_tag(document: MarkedUp, start: int, tag: str) -> tuple[Markup, bool]:
+    """A tag that stands by itself, as in Markdown, and whether the content of its element is to be translated."""
+    end, name = start + len(tag), re.split(r"[\s/>]", tag.lstrip("</"))[0].lower()
+    if tag.startswith(("<!", "<?")):
+        return document.markup(start, end, "aside"), True
+    if tag.startswith("</"):
+        return document.markup(start, end, "close", name), True
+    tag = _with_line_feeds(tag)
+    elements = [pair for pair in _walk(_parse(tag)) if isinstance(pair[0], Element) and pair[0].source_location]
+    for element, _ in elements:
+        _add_attributes(document, start, tag, element, True)
+    role = _ROLES.get(name, "free") if name in _VOID or tag.endswith("/>") else "open"
+    return document.markup(start, end, role, name), all(translated for _, translated in elements)
+
+
+def _with_line_feeds(html: str) -> str:
+    """The parser counts CRLF as one character. This has the same length, and reads the same."""
+    return html.replace("\r\n", " \n").replace("\r", "\n")
+
+
+def _parse(html: str) -> Node:
+    return turbohtml.parse(html, source_locations=True, allow_declarative_shadow_roots=False)
+
+
+def _asked(element: Element) -> bool | None:
+    """Whether the author asks for an element to be translated."""
+    setting = element.attrs.get("translate")
+    if str(setting).lower() == "no" or "notranslate" in (element.attrs.get("class") or ()):
+        return False
+    return True if str(setting).lower() in ("yes", "") else None
+
+
+def _walk(root: Node) -> Iterator[tuple[Node, bool]]:
+    """Each node, and whether the text in it is translated."""
+    waiting = [(root, True)]
+    while waiting:
+        node, translated = waiting.pop()
+        if isinstance(node, Element):
+            if node.namespace != Namespace.HTML or (node.tag in _RAW and node.tag in _UNTRANSLATED):
+                translated = False
+            elif (asked := _asked(node)) is not None:
+                translated = asked
+            elif node.tag in _UNTRANSLATED:
+                translated = False
+        yield node, translated
+        waiting += [(child, translated) for child in reversed(node.children)]
+
+
+def _tokens(document: MarkedUp, offset: int, html: str) -> list[_Token]:
+    """The whole of `html`, in order. The texts in attributes are added to the document on the way."""
+    tags, wholes = [], {}
+    for element, translated in _walk(_parse(html)):
+        if not isinstance(element, Element) or not (place := element.source_location):
+            continue
+        _add_attributes(document, offset, html, element, translated)
+        name, start, end = element.tag, place.start_tag.start_offset, place.start_tag.end_offset
+        is_raw = name in _RAW and element.namespace == Namespace.HTML
+        role = "open" if name in INLINE else _ROLES.get(name, "block") if name in _VOID else "block"
+        tags.append((_Token(start, end, role, name), is_raw))
+        if last := place.end_tag:
+            tags.append((_Token(last.start_offset, last.end_offset, role.replace("open", "close"), name), False))
+            if not translated and (name in INLINE or name in _ROLES):
+                wholes[start] = _Token(start, last.end_offset, _ROLES.get(name, "free"))
+
+    tokens, done, in_raw = list[_Token](), 0, False
+    for tag, is_raw in sorted([*tags, (_Token(len(html), len(html), "block"), False)]):
+        if tag.start < done:  # the parser copies an element that is wrongly nested
+            continue
+        for ignored in () if in_raw else _IGNORED.finditer(html, done, tag.start):
+            role = "aside" if ignored[0].startswith(("<!--", "<?")) and ignored[0].endswith("->") else "block"
+            tokens += [_Token(done, ignored.start(), "text"), _Token(*ignored.span(), role)]
+            done = ignored.end()
+        tokens += [_Token(done, tag.start, "text"), tag]
+        done, in_raw = tag.end, is_raw
+    return _protected([token for token in tokens if token.start < token.end], wholes, html)
+
+
+def _protected(tokens: list[_Token], wholes: dict[int, _Token], html: str) -> list[_Token]:
+    """Set aside what is not translated: an inline element as one item, and other text as the end of a block."""
+    # The tree does not say where its text came from, so a copy is parsed whose texts are their own numbers.
+    numbers = {at for at, token in enumerate(tokens) if token.role == "text" and html[token.start : token.end].strip()}
+    copy = "".join(f" {at} " if at in numbers else html[token.start : token.end] for at, token in enumerate(tokens))
+    for node, translated in _walk(turbohtml.parse(copy, positions=False, allow_declarative_shadow_roots=False)):
+        if translated and isinstance(node, turbohtml.Text):
+            numbers.difference_update(int(word) for word in node.data.split() if word.isdecimal())
+
+    kept, whole_end = [], 0
+    for at, token in enumerate(tokens):
+        if token.start >= whole_end:
+            kept.append(wholes.get(token.start) or (token._replace(role="block") if at in numbers else token))
+            whole_end = kept[-1].end
+    return kept
+
+
+def _sentences_or_links(block: list[_Token], html: str) -> list[list[_Token]]:
+    """A row of links with no word between them is a menu, and each link stands alone."""
+    links, depth = list[list[_Token]](), 0
+    for token in block:
+        if token.name == "a" and token.role == "open":
+            links.append([])
+            depth = 1
+        elif token.name == "a":
+            depth = 0
+        elif depth:
+            links[-1].append(token)
+        elif token.role == "text" and has_words([_unescaped(html[token.start : token.end])]):
+            return [block]
+    return [link for link in links if link]
+
+
+def _pieces(document: MarkedUp, offset: int, html: str, token: _Token) -> Iterator[str | Markup]:
+    if token.role != "text":
+        yield document.markup(offset + token.start, offset + token.end, token.role, token.name)
+        return
+    done = token.start
+    for found in _NOT_PROSE.finditer(html, token.start, token.end):
+        role = "wrap" if not found["template"] else "free" if found[0].startswith("{{") else "break"
+        yield _unescaped(html[done : found.start()])
+        yield document.markup(offset + found.start(), offset + found.end(), role)
+        done = found.end()
+    yield _unescaped(html[done : token.end])
+
+
+def _unescaped(written: str) -> str:
+    return re.sub(r"[ \t\f]{2,}|[\t\f]", " ", turbohtml.unescape(written))
+
+
+_write_text = escaping(lambda prose: escape(prose, quote=False))
+
+
+def _add_attributes(document: MarkedUp, offset: int, html: str, element: Node, translated: bool) -> None:
+    if not isinstance(element, Element) or not translated or not element.source_location:
+        return
+    for name, place in element.source_location.attrs.items():
+        if name in _ATTRIBUTES and (value := _VALUE.search(html, place.start_offset, place.end_offset)):
+            quote = value[1]
+            start, end = value.end(), place.end_offset - len(quote)
+
+            def write(text: Text, spell: Spell, quote: str = quote) -> str:
+                written = _write_text(text, spell)
+                if not quote:
+                    return '"{}"'.format(written.replace('"', "&quot;"))
+                return escaping(lambda prose: escape(prose, quote=False).replace(quote, escape(quote)))(text, spell)
+
+            pieces = list(_pieces(document, offset, html, _Token(start, end, "text")))
+            document.add(offset + start, offset + end, pieces, write)

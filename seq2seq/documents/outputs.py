@@ -1,0 +1,84 @@
+"""Refusing an output that would cost the user something, before any work is done."""
+
+import re
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+
+from seq2seq.corpora.languages import base, is_code
+from seq2seq.corpora.lines import plain_name, read_bytes
+from seq2seq.documents.catalogues import Catalogue, OtherLanguages
+from seq2seq.documents.document import Original, read_whole
+from seq2seq.documents.formats import CATALOGUES, NAMES, Format, format_named, recognise, way_round
+from seq2seq.documents.translating import parse
+from seq2seq.errors import Seq2SeqError
+from seq2seq.files import STDIN, refuse_overwriting
+
+
+def is_in_place(input: Path | None, output: Path | None) -> bool:
+    return bool(input and output and input.exists() and output.exists() and input.samefile(output))
+
+
+def check_output(input: Path | None, output: Path | None, format: Format, resources: Sequence[Path] = ()) -> None:
+    """`resources` are the other files and folders being read: models, memories and the glossary."""
+    if output is None or (format in CATALOGUES and is_in_place(input, output)):
+        return
+    if is_in_place(input, output):
+        raise Seq2SeqError(
+            f"the translation would replace its original, {input}. Name another --output: "
+            "only PO and XLIFF files are filled in place"
+        )
+    refuse_overwriting(output, input or STDIN, *_files_among(resources, output))
+
+    name, start = plain_name(output), _start(output) if output.is_file() else b""
+    named = format_named(name)
+    if format == "text":  # lines may be saved under most names, but not over a document
+        misnamed = named in (*CATALOGUES, "docx") or (named not in (None, "text") and bool(start))
+    else:
+        misnamed = bool(way_round(name)) or named not in (None, format, "docx" if format == "docx" else "text")
+    if misnamed:
+        raise Seq2SeqError(
+            f"the input is read as {NAMES[format]} and stays so, which the name {output} would hide. "
+            "Give --output another ending, or name the input's format with --input-format"
+        )
+    found = recognise(start)
+    if found and format not in found.formats and not start.startswith(b'{"line": '):  # our own JSON Lines
+        raise Seq2SeqError(f"{output} seems to be {found.what}, and would be lost. Name another file, or delete it")
+
+
+def _files_among(resources: Sequence[Path], output: Path) -> Iterable[Path]:
+    """The resources, and the output itself if it is a part of one that is a folder."""
+    yield from resources
+    if any(each.is_dir() and output.resolve().is_relative_to(each.resolve()) for each in resources):
+        yield output
+
+
+def _start(path: Path) -> bytes:
+    return next(read_bytes(path), b"")
+
+
+def check_catalogue_output(catalogue: Catalogue, format: Format, input: Path | None, output: Path | None) -> None:
+    if output is None:
+        return
+    language, wanted = _language_named(output), catalogue.original.languages.target
+    if language and wanted and base(language) != base(wanted):
+        raise OtherLanguages(f"{output} is the place of a catalogue in {language}, but the model writes {wanted}")
+    if not output.is_file() or is_in_place(input, output) or not _start(output).strip():
+        return
+    try:
+        existing = parse(Original(read_whole(read_bytes(output), output), str(output)), format)
+    except Seq2SeqError as error:
+        raise Seq2SeqError(f"{error}. It is not replaced: name another file, or delete it") from None
+    if isinstance(existing, Catalogue) and (lost := existing.translations() - catalogue.translations()):
+        raise Seq2SeqError(
+            f"{output} holds translations or drafts that {catalogue.original.name} lacks ({len(lost):,} of them), and "
+            f"they would be lost. To fill its gaps, use --input {output}; to start afresh, delete it"
+        )
+
+
+def _language_named(path: Path) -> str | None:
+    """gettext's two layouts are `de/LC_MESSAGES/app.po` and `de.po`. The second counts only if the file is there."""
+    folder, stem = path.absolute().parent, plain_name(path).stem
+    if folder.name == "LC_MESSAGES":
+        code = folder.parent.name.partition("@")[0]
+        return code if is_code(code) else None
+    return stem if path.is_file() and re.fullmatch("[a-z]{2}(_[A-Z]{2})?", stem) and is_code(stem) else None

@@ -1,0 +1,87 @@
+"""Word's .docx: a zip of XML parts. A paragraph's runs are rebuilt around its translation, and the rest is copied."""
+
+import io
+import zipfile
+import zlib
+from collections.abc import Sequence
+
+from lxml import etree
+
+from seq2seq.corpora.formats.xml_stream import SEALED, Element, local_name
+from seq2seq.documents.document import Document, Original
+from seq2seq.documents.inline import has_words, text_of
+from seq2seq.documents.word_runs import pieces_of, rebuild
+from seq2seq.errors import Seq2SeqError
+from seq2seq.text.items import TranslatedText, written
+
+MAX_MEMBERS = 10_000
+
+_MAIN = ".main+xml"
+_PARTS = (_MAIN, *(f".wordprocessingml.{name}+xml" for name in ("header", "footer", "footnotes", "endnotes")))
+_DAMAGE = (zipfile.BadZipFile, zlib.error, EOFError, KeyError, NotImplementedError, RuntimeError, ValueError)
+
+
+class Word(Document):
+    def __init__(self, original: Original) -> None:
+        super().__init__()
+        self._places: list[tuple[Element, str | None]] = []  # a paragraph, or an element and its attribute
+        try:
+            self._members = _unpacked(original)
+            self._parts = _parts({info.filename: data for info, data in self._members})
+        except (*_DAMAGE, etree.XMLSyntaxError) as error:
+            raise Seq2SeqError(
+                f"{original.name} is damaged, has a password or is not a Word file ({error}). "
+                "Open it in Word or LibreOffice and save it as .docx"
+            ) from None
+        for root in self._parts.values():
+            for paragraph in list(root.iter(f"{{{etree.QName(root).namespace}}}p")):
+                if has_words(pieces := pieces_of(paragraph)):
+                    self.texts.append(text_of(pieces))
+                    self._places.append((paragraph, None))
+            for picture in root.iter("{*}docPr"):
+                for name in ("title", "descr"):
+                    if has_words([picture.get(name)]):
+                        self.texts.append([picture.get(name)])
+                        self._places.append((picture, name))
+
+    def write(self, translations: Sequence[TranslatedText]) -> bytes:
+        for (element, attribute), text, translation in zip(self._places, self.texts, translations, strict=True):
+            self.summary.count(translation)
+            if attribute:
+                element.set(attribute, written(translation.text))
+            elif translation.text != text:
+                rebuild(element, translation.text)
+        packed = io.BytesIO()
+        with zipfile.ZipFile(packed, "w") as archive:
+            for info, data in self._members:
+                if info.filename in self._parts:
+                    tree = self._parts[info.filename].getroottree()
+                    data = etree.tostring(tree, xml_declaration=True, encoding="UTF-8", standalone=True)
+                archive.writestr(info, data)
+        return packed.getvalue()
+
+
+def _unpacked(original: Original) -> list[tuple[zipfile.ZipInfo, bytes]]:
+    with zipfile.ZipFile(io.BytesIO(original.data)) as archive:
+        members = archive.infolist()
+        if len(members) > MAX_MEMBERS or sum(info.file_size for info in members) > original.max_bytes:
+            raise Seq2SeqError(
+                f"{original.name} unpacks to more than {original.max_bytes:,} bytes or {MAX_MEMBERS:,} parts, "
+                "which are the limits"
+            )
+        if any(info.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED) for info in members):
+            raise ValueError("it is compressed as Word never does")
+        # Asking for the stated size bounds the memory, even if the statement is false.
+        return [(info, archive.open(info).read(info.file_size + 1)) for info in members]
+
+
+def _parts(members: dict[str, bytes]) -> dict[str, Element]:
+    """The body, headers, footers and notes, by their names in the archive."""
+    parser = etree.XMLParser(**SEALED)
+    types = etree.fromstring(members["[Content_Types].xml"], parser)
+    names = {each.get("PartName", "").lstrip("/") for each in types if each.get("ContentType", "").endswith(_PARTS)}
+    names.add("word/document.xml")  # some programs give it the default type
+    parts = {name: etree.fromstring(data, parser) for name, data in members.items() if name in names}
+    if not any(local_name(root) == "document" for root in parts.values()):
+        raise ValueError("it has no body")
+    return parts

@@ -1,0 +1,106 @@
+from collections import Counter
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from markdown_it import MarkdownIt
+
+from seq2seq import Seq2SeqError
+from tests.documents.support import parsed, saying, translated
+
+REFERENCE = MarkdownIt().enable(["table", "strikethrough"])
+
+
+def tokens(markdown):
+    blocks = REFERENCE.parse(markdown)
+    spans = [span for block in blocks for span in block.children or ()]
+    kept = [(each.type, each.attrs.get("href")) for each in spans if each.type not in ("text", "softbreak")]
+    return [block.type for block in blocks], Counter(kept)
+
+
+@pytest.mark.parametrize(
+    ("source", "expected"),
+    [
+        ("---\ntitle: A\n---\n# Café {#id}\n", "---\ntitle: A\n---\n# «Café» {#id}\n"),
+        ("+++\nt = 'A'\n+++\nA\n===\n", "+++\nt = 'A'\n+++\n«A»\n===\n"),
+        ("---\n\nA\n\n---\n", "---\n\n«A»\n\n---\n"),
+        ("```py\na b\n```\n\n    c d\n\n[a]: b\n", None),
+        (
+            "> - [x] One **b**\r\n>   two `c`  \r\n>   Three\r\n",
+            "> - [x] «One **b**\r\n>   two `c`»  \r\n>   «Three»\r\n",
+        ),
+        ("| A \\| b | `c` |\n|--|--|\n| 1 | D |\n", "| «A \\| b» | `c` |\n|--|--|\n| 1 | «D» |\n"),
+        (
+            'See [a](b "C") ![D *e*](f) <http://g.h>',
+            '«See [a](b "«C»") ![«D *e*»](f) <http://g.h>»',
+        ),
+        ("![a] ![a][]\n\n[a]: x", "![«a»][a] ![«a»][a]\n\n[a]: x"),
+        ("See [a], [a][] and [b][a].\n\n[a]: x", "«See [a][a], [a][a] and [b][a].»\n\n[a]: x"),
+        ("A[^1] $x y$ b\n\n[^1]: C", "«A[^1] $x y$ b»\n\n[^1]: «C»"),
+        ("\\*A\\* a_b [c] &lt;d&gt; & e", "«\\*A\\* a_b [c] \\<d> & e»"),
+        ("Press <kbd>Big key</kbd> or <b>a</b> <name>", "«Press <kbd>Big key</kbd> or <b>a</b> <name>»"),
+        ('> <p title="A">B\n> c</p>\n', '> <p title="«A»">«B\n> c»</p>\n'),
+        (":::note Mind\nA b\n:::\n\n{{< box a_b >}}\n", ":::note Mind\n«A b»\n:::\n\n{{< box a_b >}}\n"),
+        ("> [!NOTE]\n> A\n", "> [!NOTE]\n> «A»\n"),
+    ],
+)
+def test_only_prose_changes(source, expected):
+    assert translated("markdown", source) == (expected or source)
+
+
+@pytest.mark.parametrize(
+    ("source", "answer"),
+    [
+        ("A", ["# *a* `b` <i> [c](d) &amp; \\"]),
+        ("A", ["1. a"]),
+        ("# A", ["a #"]),
+        ("A\nb", ["a", 0, "- b"]),
+        ("A\nb", ["a", 0, "==="]),
+        ("A\nb\nc", ["a", 0, 1, "b"]),
+        ("A *b* c", ["a", 0, " b ", 1, "c"]),
+        ("A _b_ c", ["l", 0, "a", 1, "s"]),
+        ("A **b** c", ["a ", 0, "l'", 1, "homme"]),
+        ("A [b](c)", ["a!", 0, "b", 1]),
+        ("| A |\n|--|", ["a | b"]),
+        ("A * b", ["*a* b"]),
+    ],
+)
+def test_a_translation_stays_text(source, answer):
+    written = translated("markdown", source, saying(*answer))
+    assert tokens(written) == tokens(source) and written != source
+
+
+PARTS = [
+    "a",
+    "b c",
+    " ",
+    "\n",
+    "\n\n",
+    "*",
+    "**",
+    "_",
+    "`",
+    "[",
+    "](u)",
+    "![",
+    "\\",
+    "> ",
+    "- ",
+    "# ",
+    "<b>",
+    "</b>",
+    "&amp;",
+]
+
+
+@settings(derandomize=True, deadline=None, max_examples=300)
+@given(st.lists(st.sampled_from(PARTS)))
+def test_any_document_keeps_its_tokens(parts):
+    source = "".join(parts)
+    assert translated("markdown", source, list) == source
+    assert tokens(translated("markdown", source)) == tokens(source)
+
+
+def test_deep_nesting_is_refused():
+    with pytest.raises(Seq2SeqError, match="100 deep"):
+        parsed("markdown", ">" * 5000 + "a")

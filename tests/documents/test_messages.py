@@ -1,0 +1,102 @@
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from seq2seq.documents.messages import Message
+from seq2seq.text.items import written
+from tests.documents.support import quoting, saying
+
+
+def drafted(source, model=quoting, flags=()):
+    message = Message([source], flags)
+    return written(message.restored(model(message.text)))
+
+
+def kinds(source):
+    return [each.kind for each in Message([source]).text if not isinstance(each, str)]
+
+
+@pytest.mark.parametrize(
+    ("source", "expected"),
+    [
+        ("We could not open %s\nbecause it is too\n  large.\nTry again.", ["wrap", "wrap"]),
+        ("yes\nno\nnot sure", []),
+        ("y - keep this one\nn - drop it", []),
+        ("add   Add a new file\nmv   Move it", []),
+        ("Go to the big <a\nhref='x'>page</a>", []),
+        ("One item.|{{ n }} items.", ["break"]),
+        ("Use [on | off] or {{ a | b }} here", []),
+        ("There {0,choice,0#are no files|1#is one file}.", []),
+    ],
+)
+def test_wrapped_lines_and_plural_forms_are_found(source, expected):
+    assert kinds(source) == expected
+
+
+@pytest.mark.parametrize(
+    ("label", "seen", "translation", "expected"),
+    [
+        ("&File", "File", "Fichier", "&Fichier"),
+        ("Save &As...", "Save As...", "Enregistrer sous...", "&Enregistrer sous..."),
+        ("Page _Setup", "Page Setup", "Mise sur page", "Mise _sur page"),
+        ("Pre_ferences", "Preferences", "Préférences", "Pré_férences"),
+        ("E&xit", "Exit", "Éteindre", "É&teindre"),
+        ("_Save %s", "Save %s", "%s <s>{s}</s> enregistré", "%s <s>{s}</s> enregi_stré"),
+        ("Save && &Quit", "Save && Quit", "Sauver && quitter", "Sauver && &quitter"),
+        ("&Open…", "Open…", "打开…", "打开(&O)…"),
+    ],
+)
+def test_an_accelerator_marks_a_letter_of_the_translation(label, seen, translation, expected):
+    assert drafted(label, lambda text: [{seen: translation}[written(text)]]) == expected
+
+
+@pytest.mark.parametrize(
+    "source",
+    ["Our R&D", "Tom & Jo", "A && b", "A &amp; b", "Set max_size", "Be _very_ sure", "No '_id'", "_exit failed"],
+)
+def test_other_signs_are_no_accelerators(source):
+    assert drafted(source) == f"«{source}»"
+
+
+@pytest.mark.parametrize(
+    ("flag", "source", "answer", "expected"),
+    [
+        ("c-format", "Ten percent of %s, %d%%", ["10 % de %s, %d%%"], "10 %% de %s, %d%%"),
+        ("c-format", "Up % d", ["5 % de ", 0], "5 %% de % d"),
+        ("java-format", "It''s {0}", ["C'est l'{0}"], "C''est l''{0}"),
+        ("java-format", "A '{'brace", ["L'accolade ", 0], "L''accolade '{'"),
+        ("java-format", "{0,choice,1#one|1<{0} trees}", ["{0,choice,1#l'un|1<d'{0}}"], "{0,choice,1#l’un|1<d’{0}}"),
+        (
+            "",
+            "{n, plural, other {Of {x} and #}}",
+            ["{n, plural, other {C'est d'{x} et d'#}}"],
+            "{n, plural, other {C'est d''{x} et d''#}}",
+        ),
+        ("", "The '{x}' of {y}", ["Le '{x}' d'{y}"], "Le '{x}' d’{y}"),
+        ("python-brace-format", "Of {y}", ["D'{y}"], "D'{y}"),
+    ],
+)
+def test_the_models_own_signs_are_escaped(flag, source, answer, expected):
+    assert drafted(source, saying(*answer), [flag]) == expected
+
+
+@pytest.mark.parametrize(
+    ("flag", "source", "good", "bad"),
+    [
+        ("c-format", "%s has %d", "%2$d à %1$s", "%d à %s"),
+        ("python-format", "%(a)s 5%%", "5%% %(a)s", "5% %(a)s"),
+        ("python-brace-format", "{a} {b}", "{b} {a}", "{b} {a} }"),
+    ],
+)
+def test_placeholders_are_compared(flag, source, good, bad):
+    assert Message([source], [flag]).fits(good) and not Message([source], [flag]).fits(bad)
+
+
+@settings(derandomize=True, deadline=None, max_examples=200)
+@given(
+    st.lists(st.sampled_from([*"ab \n\t|{}#<>", "a b a b\n", "%s", "% d", "''"])),
+    st.sampled_from(["", "c-format", "java-format"]),
+)
+def test_a_model_that_copies_changes_no_sound_message(parts, flag):
+    source = "".join(part for part in parts if flag != "java-format" or part not in "{}")
+    assert drafted(source, list, [flag]) == source
