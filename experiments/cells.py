@@ -24,7 +24,7 @@ from seq2seq.hardware import choose_device
 from seq2seq.kernels.cells import CELLS
 from seq2seq.training.learner import Learner
 from seq2seq.training.recipe import Recipe
-from seq2seq.training.tasks import Translating
+from seq2seq.training.tasks import Bitexts, Translating
 
 Results = dict[str, dict[str, float]]  # by measure, and then by cell
 
@@ -52,7 +52,7 @@ def speed(arguments: argparse.Namespace) -> Results:
     """The cells take turns on the same batches, so that a change in the machine's pace falls on all of them."""
     device, options = choose_device("auto", arguments.threads).device, recipe_options(arguments)
     source, target = multi30k(arguments.multi30k, "train")
-    task = Translating(Corpus(Data([source], [target])))
+    task = Translating(Bitexts.of(Corpus(Data([source], [target]))), options)
     description = task.describe(Recipe(**options))
     sizes = len(description.codec.source), len(description.codec.target)
     with tempfile.TemporaryDirectory() as folder:

@@ -22,6 +22,7 @@ DOCS = Path(__file__).parents[1] / "docs"
 TEST = "test_2016_flickr"
 # The usual recipe of the literature, so that findings compare with it and do not move with our defaults.
 RECIPE = {"optimiser": "adamw", "mix_lengths": False, "precision": "16-bit", "dropout": 0.2, "word_dropout": 0.0}
+RECIPE |= {"from_scratch": True}
 
 
 def parser(name: str, description: str | None) -> argparse.ArgumentParser:

@@ -15,7 +15,7 @@ if TYPE_CHECKING:
     from seq2seq.evaluation import Evaluation, evaluate
     from seq2seq.language_model import LanguageModel
     from seq2seq.training.language import train_lm
-    from seq2seq.training.run import train
+    from seq2seq.training.translation import train
     from seq2seq.translator import Translation, Translator
 
 __all__ = ["Evaluation", "LanguageModel", "Seq2SeqError", "Translation", "Translator", "evaluate", "train", "train_lm"]
@@ -26,7 +26,7 @@ _MODULES = {
     "evaluate": "evaluation",
     "LanguageModel": "language_model",
     "train_lm": "training.language",
-    "train": "training.run",
+    "train": "training.translation",
     "Translation": "translator",
     "Translator": "translator",
 }

@@ -44,7 +44,8 @@ def setting(default: Any = MISSING, help: str = "", **more: Any) -> Any:
 def setting_like(owner: type, name: str, **changes: Any) -> Any:
     """A field with the default, range and help of another class's."""
     original = next(each for each in fields(owner) if each.name == name)
-    return field(default=original.default, metadata={Setting: replace(original.metadata[Setting], **changes)})
+    default = changes.pop("default", original.default)
+    return field(default=default, metadata={Setting: replace(original.metadata[Setting], **changes)})
 
 
 @cache

@@ -7,7 +7,7 @@ import json
 import re
 import zlib
 from collections.abc import Mapping
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -16,10 +16,12 @@ from safetensors import SafetensorError, safe_open
 from safetensors.numpy import save_file
 
 from seq2seq.architecture import Architecture
+from seq2seq.corpora.languages import Languages
 from seq2seq.decoding.settings import SearchSettings
 from seq2seq.errors import Seq2SeqError
 from seq2seq.files import replacing
 from seq2seq.model.network import Model
+from seq2seq.model.provenance import Provenance
 from seq2seq.model.upgrading import FORMAT_VERSION, upgraded
 from seq2seq.text.codec import Codec
 
@@ -40,6 +42,11 @@ class Description:
     architecture: Architecture
     codec: Codec
     search: SearchSettings  # its beam and length penalty are the model's defaults
+    provenance: Provenance = field(default_factory=Provenance)
+
+    @property
+    def languages(self) -> Languages:
+        return Languages(self.codec.settings.source_lang, self.codec.settings.target_lang)
 
 
 @dataclass(frozen=True)
@@ -112,11 +119,24 @@ def write_description(folder: Path, description: Description) -> None:
         "search": {"beam": description.search.beam, "length_penalty": description.search.length_penalty},
         "text": description.codec.settings.to_json(),
         "tokenizers": {name: f"{zlib.crc32(content):08x}" for name, content in files.items()},
+        "provenance": asdict(description.provenance),
     }
     # The config goes first: it marks the folder, and the files that it lists, as ours.
-    for name, content in {CONFIG: json.dumps(config, indent=2, ensure_ascii=False).encode() + b"\n", **files}.items():
+    _write_config(folder, config)
+    for name, content in files.items():
         with replacing(folder / name) as draft:
             draft.write_bytes(content)
+
+
+def _write_config(folder: Path, config: dict[str, Any]) -> None:
+    with replacing(folder / CONFIG) as draft:
+        draft.write_bytes(json.dumps(config, indent=2, ensure_ascii=False).encode(errors="replace") + b"\n")
+
+
+def update_config(folder: Path, **sections: dict[str, Any]) -> None:
+    """Change some values of some sections, and keep the rest as it stands, a user's edits included."""
+    config = read_config(folder)
+    _write_config(folder, config | {name: config.get(name, {}) | values for name, values in sections.items()})
 
 
 def read_description(folder: Path) -> Description:
@@ -134,6 +154,7 @@ def read_description(folder: Path) -> Description:
         json.dumps(config, ensure_ascii=False).encode()  # JSON can spell half a character, which no library takes
         architecture = Architecture(**config["architecture"])
         search = SearchSettings(config["search"]["beam"], config["search"]["length_penalty"])
+        provenance = Provenance(**config.get("provenance", {}))
         codec = Codec.load(config["text"], read_tokenizer)
         if (len(codec.source), len(codec.target)) != (architecture.source_vocab_size, architecture.target_vocab_size):
             raise ValueError("its vocabulary sizes are not the tokenizer's")
@@ -141,7 +162,7 @@ def read_description(folder: Path) -> Description:
             raise ValueError("longest_source or length_ratio is out of range")
     except (ValueError, KeyError, TypeError, re.error) as error:
         raise Seq2SeqError(f"{folder / CONFIG} is damaged: {error}") from error
-    return Description(architecture, codec, search)
+    return Description(architecture, codec, search, provenance)
 
 
 def _finite(weights: Weights) -> bool:
@@ -165,8 +186,12 @@ def check_weights(path: Path, weights: Weights, facts: dict[str, Any], architect
         raise Seq2SeqError(f"{path} belongs to another model than {CONFIG} describes")
 
 
+def is_bundled(folder: Path) -> bool:
+    return (folder == BUNDLED and not folder.exists()) or folder.resolve() == BUNDLED_FOLDER.resolve()
+
+
 def read_model(folder: Path) -> SavedModel:
-    if folder == BUNDLED and not folder.exists():
+    if is_bundled(folder):
         folder = BUNDLED_FOLDER
     description, path = read_description(folder), folder / WEIGHTS
     if not path.is_file():

@@ -18,13 +18,20 @@ SCORING = "Scoring"
 
 def evaluate(
     reference: Annotated[
-        list[Path], Option(metavar="FILE...", help="The right translations, one a line. Several are allowed.")
-    ],
+        list[Path] | None, Option(metavar="FILE...", help="The right translations, one a line. Several are allowed.")
+    ] = None,
     hypotheses: Annotated[
         list[Path] | None,
         Option(metavar="FILE...", help="Saved translations, a file for each system. The first is the baseline."),
     ] = None,
     source: Annotated[Path | None, Option(metavar="FILE", help="The text for --model to translate.")] = None,
+    corpus: Annotated[
+        Path | None, Option(metavar="FILE", help="Sources and references together, in any format that train reads.")
+    ] = None,
+    source_lang: Annotated[
+        str | None, Option(metavar="L", help="The source's language in --corpus.", show_default="the model's")
+    ] = None,
+    columns: Annotated[str | None, Option(metavar="A,B", help="The two columns of --corpus, if it has more.")] = None,
     model: Models = None,
     encoding: Annotated[
         str | None, Option(metavar="NAME", help="The encoding of all the files.", show_default="UTF-8")
@@ -51,15 +58,17 @@ def evaluate(
     threads: Threads = None,
     quiet: Quiet = False,
 ) -> None:
-    """Measure BLEU and chrF with sacreBLEU, for a model or for saved translations.
+    """Measure BLEU and chrF with sacreBLEU, and accuracy, for a model or for saved translations.
 
     Example: seq2seq evaluate --model runs/en-fr --source test.en --reference test.fr
 
     Compare systems: seq2seq evaluate --reference test.fr --hypotheses old.fr new.fr
     """
-    if model and not source:
+    if not reference and not corpus:
+        raise BadParameter("give --reference, or a test set with --corpus.")
+    if model and not source and not corpus:
         raise BadParameter("--model needs --source, the text to translate.")
-    if not source and not hypotheses:
+    if not source and not corpus and not hypotheses:
         raise BadParameter("give --source to score a model, or --hypotheses to score a file.")
     from seq2seq import evaluation
 
@@ -68,6 +77,9 @@ def evaluate(
         reference=reference,
         hypotheses=hypotheses,
         source=source,
+        corpus=corpus,
+        source_lang=source_lang,
+        columns=columns,
         model=model,
         target_lang=target_lang,
         lowercase=lowercase,
@@ -83,6 +95,8 @@ def evaluate(
     print(_score_table(results), end="\n\n")
     if by_length:
         print(_length_table(results), end="\n\n")
+    for result in results:
+        print(f"accuracy {result.accuracy:.2f}, error rate {result.error_rate:.2f}: {result.system}")
     print(f"BLEU: {results[0].signature}\nchrF: {results[0].chrf_signature}")
 
 

@@ -32,6 +32,7 @@ def train(
     encoding: data.Encoding = None,
     trust_alignment: data.TrustAlignment = False,
     drop_misaligned: data.DropMisaligned = False,
+    target_text: setting.TargetText = None,
     valid_source: data.ValidSource = None,
     valid_target: data.ValidTarget = None,
     valid_corpus: data.ValidCorpus = None,
@@ -50,11 +51,11 @@ def train(
     """
     arguments = {name: value for name, value in locals().items() if name not in ("quiet", "settings")}
     data.chosen_data(source, target, corpus, valid_source=valid_source, valid_target=valid_target)  # checks the usage
-    from seq2seq.training import run
+    from seq2seq.training import translation
 
     show_messages(quiet)
     with showing_progress(quiet) as show:
-        run.train(**arguments, **settings, on_step=show)
+        translation.train(**arguments, **settings, on_step=show)
 
 
 @contextmanager

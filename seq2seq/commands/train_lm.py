@@ -19,7 +19,7 @@ ValidText = Annotated[
 ]
 
 
-@setting.with_settings(without=("preset", *FOR_TRANSLATION), unit="character", label_smoothing=0)
+@setting.with_settings(without=("preset", "from_scratch", *FOR_TRANSLATION), unit="character", label_smoothing=0)
 def train_lm(
     model: setting.Folder,
     text: Text,

@@ -7,6 +7,7 @@ from typing import Annotated, Any, get_origin
 
 from typer import Option
 
+from seq2seq.commands.data_options import DATA
 from seq2seq.settings import GREATEST, Setting, declared
 from seq2seq.training.recipe import RUN, Recipe
 
@@ -20,7 +21,17 @@ Resume = Annotated[bool, Option("--resume", help="Go on from the folder's checkp
 Overwrite = Annotated[bool, Option("--overwrite", help="Replace the run in the folder.", rich_help_panel=RUN)]
 InitFrom = Annotated[
     Path | None,
-    Option(metavar="DIR", help="Fine-tune this model, or `bundled`, keeping its vocabulary.", rich_help_panel=RUN),
+    Option(
+        metavar="DIR",
+        help="Start from this model, or `bundled`. With its own languages, this is fine-tuning.",
+        rich_help_panel=RUN,
+    ),
+]
+TargetText = Annotated[
+    list[Path] | None,
+    Option(
+        metavar="FILE", help="Text in the target language alone, to back-translate. Repeatable.", rich_help_panel=DATA
+    ),
 ]
 
 

@@ -6,6 +6,7 @@ from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import cast
 
+from seq2seq.corpora.languages import Languages
 from seq2seq.corpora.lines import read_lines
 from seq2seq.errors import Seq2SeqError
 from seq2seq.evaluation.metrics import (
@@ -34,6 +35,9 @@ def evaluate(
     hypotheses: Texts | None = None,
     source: Text | None = None,
     pairs: Iterable[tuple[str, str]] | None = None,
+    corpus: Path | str | None = None,
+    source_lang: str | None = None,
+    columns: str | None = None,
     model: Path | str | Sequence[Path | str] | None = None,
     target_lang: str | None = None,
     lowercase: bool = False,
@@ -46,9 +50,19 @@ def evaluate(
     """Score each system in `hypotheses`, then `model`'s translation of `source`. The first is the baseline.
 
     A text is a file or a list of sentences. Several references or systems are a list of `Path`s or of lists.
-    `pairs` of (source, reference) stand in for those two arguments. Several models are one ensemble.
+    `pairs` of (source, reference) stand in for those two arguments, and so does a `corpus` in any format that
+    `train` reads. Several models are one ensemble.
     With neither `hypotheses` nor `model`, the bundled model is scored.
     """
+    if corpus is not None:
+        if source is not None or reference is not None or pairs is not None:
+            raise Seq2SeqError("give either a corpus, or source and reference, but not both.")
+        languages = Languages(source_lang, target_lang)
+        if model or hypotheses is None:
+            languages = languages.filled_from(_languages_of(model))
+        pairs = _read_corpus(str(corpus), languages, columns, encoding)
+    elif source_lang or columns:
+        raise Seq2SeqError("--source-lang and --columns say how to read --corpus, and need it.")
     if pairs is not None:
         if source is not None or reference is not None:
             raise Seq2SeqError("give either pairs, or source and reference, but not both.")
@@ -72,11 +86,26 @@ def evaluate(
 
         translator = Translator(model or None, device=device, threads=threads, precision=precision)
         source_name, lines = sources[0]
-        logger.info("Translating %s lines of %s", f"{len(lines):,}", source_name)
+        logger.info("Translating %s lines of %s", f"{len(lines):,}", corpus or source_name)
         folders = [model] if isinstance(model, Path | str) else model or ["bundled"]
         systems.append((" + ".join(map(str, folders)), translator.translate(lines, beam=beam)))
         target_lang = target_lang or translator.target_lang
     return score_systems(systems, [lines for _, lines in references], target_lang, lowercase)
+
+
+def _languages_of(model: Path | str | Sequence[Path | str] | None) -> Languages:
+    from seq2seq import storage
+
+    folder = Path(model if isinstance(model, Path | str) else model[0]) if model else storage.BUNDLED_FOLDER
+    return storage.read_model(folder).description.languages
+
+
+def _read_corpus(name: str, languages: Languages, columns: str | None, encoding: str | None) -> list[tuple[str, str]]:
+    from seq2seq.corpora.data import Data, read_pairs
+
+    if not Path(name).exists():  # a download's name would give its training pairs
+        raise Seq2SeqError(f"no such file: {name}")
+    return list(read_pairs(Data((), (), [name], (), *languages, columns, encoding, part="test")))
 
 
 def read_test_set(source: Path, reference: Path, encoding: str | None = None) -> tuple[list[str], list[str]]:

@@ -1,9 +1,11 @@
-"""sacreBLEU's scores for lines in memory: BLEU, chrF, BLEU by length and the paired bootstrap."""
+"""sacreBLEU's scores for lines in memory: BLEU, chrF, BLEU by length and the paired bootstrap; and accuracy."""
 
+import unicodedata
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
+from rapidfuzz.distance import Levenshtein
 from sacrebleu import BLEU, CHRF
 
 from seq2seq.errors import Seq2SeqError
@@ -36,6 +38,8 @@ class Evaluation:
     chrf_signature: str
     sentences: int
     by_length: list[LengthBand]
+    accuracy: float  # the percentage of lines that equal a reference
+    error_rate: float  # edits for each hundred reference words; it can pass 100
     confidence: float | None = None  # half the width of BLEU's 95% interval, when systems are compared
     p_value: float | None = None  # of the difference in BLEU from the first system
 
@@ -44,6 +48,12 @@ def bleu(hypotheses: Lines, references: Lines, target_lang: str | None = None) -
     """Corpus BLEU alone, for validation. It needs no extra and logs nothing."""
     metric = _metric_for(hypotheses, references, target_lang)
     return metric.corpus_score(hypotheses, [references]).score if references else 0.0
+
+
+def plain_scores(hypotheses: Lines, references: Lines, target_lang: str | None = None) -> dict[str, float]:
+    """`bleu`, `chrf`, `accuracy` and `error_rate`, for validation."""
+    score, chrf = bleu(hypotheses, references, target_lang), CHRF().corpus_score(hypotheses, [references]).score
+    return {"bleu": score, "chrf": chrf, **_exactness(hypotheses, [references])}
 
 
 def bleu_by_length(hypotheses: Lines, references: Lines, target_lang: str | None = None) -> list[LengthBand]:
@@ -67,6 +77,7 @@ def score_systems(
             chrf_signature=str(chrf.get_signature()),
             sentences=len(lines),
             by_length=_bands(metric, lines, references),
+            **_exactness(lines, references, lowercase),
         )
         for name, lines in systems
     ]
@@ -88,6 +99,22 @@ def _metric_for(hypotheses: Lines, references: Lines, target_lang: str | None) -
     check_lengths([("the references", references), ("the hypotheses", hypotheses)])
     # The references alone choose the tokenizer, so that scores along a training run are comparable.
     return BLEU(tokenize=choose_tokenizer(references, target_lang), force=True)
+
+
+def _exactness(hypotheses: Lines, references: Sequence[Lines], lowercase: bool = False) -> dict[str, float]:
+    """A word is what lies between spaces. Of several references, each line is held to its nearest."""
+
+    def words(line: str) -> list[str]:
+        return unicodedata.normalize("NFC", line.lower() if lowercase else line).split()
+
+    right = edits = length = 0
+    for hypothesis, *theirs in zip(hypotheses, *references, strict=True):
+        ours = words(hypothesis)
+        distance, size = min((Levenshtein.distance(ours, each), len(each)) for each in map(words, theirs))
+        edits, length = edits + distance, length + size
+        if distance == 0:
+            right += 1
+    return {"accuracy": 100 * right / max(len(hypotheses), 1), "error_rate": 100 * edits / max(length, 1)}
 
 
 def _bands(metric: BLEU, hypotheses: Lines, references: Sequence[Lines]) -> list[LengthBand]:

@@ -78,8 +78,11 @@ class Parameters:
             view.gradient = whole.gradient[: view.shape[0]] if training else None
 
     def initialise(self, device: Device, seed: int, spread: float | None = None) -> None:
-        """Give each parameter its layer's starting values, or with `spread`, all of them the same range."""
-        random = np.random.Generator(np.random.PCG64(seed))
+        self.load(device, self.starting_values(seed, spread))
+
+    def starting_values(self, seed: int, spread: float | None = None) -> dict[str, np.ndarray]:
+        """Each parameter's, as its layer prefers, or with `spread`, all of them in the same range."""
+        random, weights = np.random.Generator(np.random.PCG64(seed)), {}
         for name, each in self.named.items():
             uniform = spread is not None and not name.endswith(".gain")
             values = random.random(each.shape, np.float32)
@@ -89,7 +92,8 @@ class Parameters:
                 values += np.repeat(np.array(each.centre, np.float32), each.size // len(each.centre))
             if not uniform and each.ones is not None:
                 values = np.eye(each.shape[1], dtype=np.float32)[each.ones]
-            device.write(each.value, values)
+            weights[name] = values
+        return weights
 
     def load(self, device: Device, weights: Mapping[str, np.ndarray]) -> None:
         for name, each in self.named.items():

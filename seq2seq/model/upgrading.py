@@ -23,7 +23,10 @@ def _from_1_to_2(stored: Stored) -> None:
 
 
 def _from_2_to_3(stored: Stored) -> None:
-    _fill(stored, "recipe", heads=4)
+    _fill(stored, "recipe", heads=4, kind="sentences", text=None, extension=1, from_scratch=not stored.get("parent"))
+    _fill(stored, "progress", halfway_loss=None, extended=False)
+    if stored.get("parent") == "cdff1658":  # the checksum of the weights that came with format 2
+        stored["parent"] = "bundled"
 
 
 UPGRADES = {1: _from_1_to_2, 2: _from_2_to_3}

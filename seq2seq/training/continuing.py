@@ -19,7 +19,7 @@ log = logging.getLogger(__name__)
 FINE_TUNING = {"learning_rate": 1e-3, "weight_decay": LIGHT_DECAY}  # gentle, to keep what the model knows
 _FIXED_ONCE_STARTED = (
     *("preset", *SHAPE, "seed", "batch_tokens", "batch_sentences", "mix_lengths", "optimiser"),
-    *("beam", "length_penalty"),
+    *("beam", "length_penalty", "from_scratch", "kind", "text"),
 )
 
 
@@ -44,6 +44,19 @@ def _is_built_in(name: str, value: object, model: Description) -> bool:
 
 def _shown(value: object) -> str:
     return "not set" if value is None else ",".join(map(str, value)) if isinstance(value, tuple) else str(value)
+
+
+def transfer_recipe(model: Description, defaults: Options, options: Options) -> Recipe:
+    """The layers' shape is the model's. The vocabulary is new, so its settings are free."""
+    shape = {name: value for name, value in _shape_of(model).items() if not name.endswith("vocab_size")}
+    unit = shape.pop("unit")
+    for name, value in options.items():
+        if name in shape and not _is_built_in(name, value, model):
+            raise Seq2SeqError(
+                f"{flag(name)} cannot be {_shown(value)} with --init-from: the model keeps its shape, in which it is "
+                f"{_shown(shape[name])}"
+            )
+    return Recipe(**{"unit": unit, **defaults, **options, **shape})
 
 
 def fine_tuning_recipe(model: Description, defaults: Options, options: Options) -> Recipe:
@@ -76,6 +89,12 @@ def resumed(before: Recipe, progress: Progress, model: Description, options: Opt
     finished, shares = schedule.done(before, progress) == 1, schedule.shares_done(before, progress)
     if changes.keys() & shares:  # a limit that has been met gives way to a new one
         changes |= {name: None for name, share in shares.items() if share >= 1 and name not in options}
+        if progress.extended:  # the new limit counts from the start, as the old one now does
+            before, progress = (
+                replace(before, epochs=schedule.epochs(before, progress)),
+                replace(progress, extended=False),
+            )
+        before = replace(before, extension=1)
     if "patience" in changes or (finished and changes.keys() & shares):
         progress = replace(progress, stale=0, stalled_at=None)
     recipe = replace(before, **changes)

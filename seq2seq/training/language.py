@@ -3,7 +3,6 @@
 import hashlib
 import io
 import logging
-import os
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
 from itertools import chain, islice
@@ -16,16 +15,17 @@ from seq2seq.decoding.settings import SearchSettings
 from seq2seq.errors import Seq2SeqError
 from seq2seq.kernels.devices import Device
 from seq2seq.language_model import LanguageModel, bits, stretches
+from seq2seq.model.provenance import Provenance
 from seq2seq.settings import flag
 from seq2seq.storage import Description, SavedModel
 from seq2seq.text.codec import Codec, Settings
 from seq2seq.text.tokenizer import Tokenizer
 from seq2seq.training.launcher import join_ranks
 from seq2seq.training.loop import Status
-from seq2seq.training.presets import chosen_options
+from seq2seq.training.presets import chosen_options, command_line
 from seq2seq.training.recipe import FOR_TRANSLATION, LIGHT_DECAY, Recipe, vocab_size_for
-from seq2seq.training.run import Files, Location, Run, carry_out
-from seq2seq.training.tasks import Validation
+from seq2seq.training.run import Files, Location, Run, carry_out, paths
+from seq2seq.training.tasks import Task, Validation
 
 log = logging.getLogger(__name__)
 
@@ -58,11 +58,13 @@ def train_lm(
     for name in sorted(options.keys() & FOR_TRANSLATION):
         raise Seq2SeqError(f"{flag(name)} is a setting of translation models, and a language model has no use for it")
     start = Path(init_from) if init_from else None
-    run = Run(Path(model), options, resume, overwrite, start, device, threads, on_step)
-    return carry_out(run, lambda: Predicting(_paths(text), _paths(valid_text), encoding))
+    files = {"text": paths(text), "valid_text": paths(valid_text), "init_from": paths(init_from)}
+    command = command_line("train-lm", files, {"encoding": encoding}, options)
+    run = Run(Path(model), options, resume, overwrite, start, device, threads, on_step, command)
+    return carry_out(run, lambda: Predicting(paths(text), paths(valid_text), encoding))
 
 
-class Predicting:
+class Predicting(Task):
     """Files as one text, which is streamed. Without validation files, its end is held out."""
 
     def __init__(self, files: list[Path], valid_files: list[Path], encoding: str | None) -> None:
@@ -71,6 +73,7 @@ class Predicting:
                 raise Seq2SeqError(f"{path} is not a file. The text is read more than once, so it cannot be a pipe")
         self._files, self._encoding = files, encoding
         self.defaults = {"unit": "character", "label_smoothing": 0.0, "weight_decay": LIGHT_DECAY}
+        self.defaults |= {"from_scratch": True, "beam": 1, "extension": 1}
         digest, alphabet, length, end = hashlib.sha256(), set[str](), 0, ""
         for block in _blocks(files, encoding):
             digest.update(block.encode())
@@ -87,6 +90,11 @@ class Predicting:
         if not self.validation:
             raise Seq2SeqError("the validation text is empty. Leave it out, and the end of the text will be held out")
         self.fingerprint = hashlib.sha256(digest.digest() + self.validation.encode()).hexdigest()
+        self.provenance = Provenance(
+            data=tuple(path.name for path in files),
+            validation_hash=hashlib.sha256(self.validation.encode()).hexdigest()[:16],
+            metric="bits_per_character",
+        )
         counts = (f"{count:,}" for count in (self._length, len(alphabet), len(self.validation)))
         log.info("%s characters to train on, of %s kinds, and %s to validate on.", *counts)
 
@@ -105,11 +113,15 @@ class Predicting:
         codec = Codec(Settings(unit, alphabet=self._alphabet), tokenizer, tokenizer)
         return Description(architecture, codec, SearchSettings(beam=1))
 
-    def adopt(self, description: Description) -> None:
+    def suits(self, description: Description) -> bool:
         if description.architecture.encoder:
             raise Seq2SeqError("that is a translation model; train it further with `seq2seq train`")
+        return True
+
+    def adopt(self, description: Description, new_data: bool = False) -> Description:
         if unknown := sorted(set(self._alphabet) - set(description.codec.settings.alphabet)):
             log.warning("the model keeps its vocabulary, and will never write %s", " ".join(map(repr, unknown[:20])))
+        return description
 
     def chunks(self, description: Description, threads: int) -> Iterator[Chunk]:
         for block in self._training_blocks():
@@ -120,10 +132,6 @@ class Predicting:
         per_character = bits(scores) / len(self.validation)
         metrics = {"bits_per_character": per_character, "valid_loss": -float(scores.mean())}
         return Validation(metrics, [-per_character], f"{per_character:.3f} bits per character")
-
-
-def _paths(files: Files) -> list[Path]:
-    return [Path(files)] if isinstance(files, str | os.PathLike) else [*map(Path, files or ())]
 
 
 def _blocks(files: Iterable[Path], encoding: str | None) -> Iterator[str]:

@@ -8,6 +8,7 @@ from collections import deque
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from statistics import fmean
+from typing import Any
 
 import numpy as np
 from babel.dates import format_timedelta
@@ -66,17 +67,39 @@ class Trainer:
     def run(self, started: float) -> None:
         """`started` is the monotonic time from which --max-minutes counts."""
         recipe, progress, batches = self.recipe, self.progress, self._batches()
-        zero, done = started - progress.clock, schedule.done(recipe, progress)
+        zero = started - progress.clock
         with self._signals.deferred():
-            while done < 1:
-                self._step(next(batches))
-                progress.clock = time.monotonic() - zero
-                done = schedule.done(recipe, progress)
-                self._report(done)
-                if done < 1 and (self._validation_is_due() or progress.step % LOG_EVERY == 0):
-                    self._log(self._validate(final=False) if self._validation_is_due() else {})
-            self._log(self._validate(final=True))
+            self._train(batches, zero)
+            record = self._validate(final=True)
+            if schedule.may_extend(recipe, progress) and schedule.is_improving(progress, record["valid_loss"]):
+                self._log(record)
+                progress.extended, progress.halfway_loss = True, None
+                log.info("Validation is still improving: going on to %g epochs.", schedule.epochs(recipe, progress))
+                self._step_seconds.clear()  # for a new forecast
+                self._train(batches, zero)
+                record = self._validate(final=True)
+            self._log(record)
+            improving = schedule.is_improving(progress, record["valid_loss"])
+            verdict = self.task.conclude(self.workspace.folder, recipe, improving, self.learner.device)
             self._save()
+        for line in verdict:
+            log.info("%s", line)
+
+    def _train(self, batches: Iterator[np.ndarray], zero: float) -> None:
+        recipe, progress = self.recipe, self.progress
+        done = schedule.done(recipe, progress)
+        while done < 1:
+            self._step(next(batches))
+            progress.clock = time.monotonic() - zero
+            done = schedule.done(recipe, progress)
+            self._report(done)
+            halfway = done >= 0.5 and progress.halfway_loss is None
+            if done < 1 and (self._validation_is_due() or (halfway and schedule.may_extend(recipe, progress))):
+                self._log(record := self._validate(final=False))
+                if halfway:
+                    progress.halfway_loss = record["valid_loss"]
+            elif done < 1 and progress.step % LOG_EVERY == 0:
+                self._log({})
 
     def _report(self, done: float) -> None:
         """The quicker half of the latest steps sets the pace, since a run's first steps are slow."""
@@ -84,7 +107,12 @@ class Trainer:
         pace = FORECAST_MARGIN * fmean(sorted(self._step_seconds)[: (timed + 1) // 2])
         left = schedule.seconds_left(self.recipe, progress, pace)
         if timed == FORECAST_AFTER:
-            log.info("This will take about %s.", format_timedelta(round(left), threshold=2, locale="en"))
+            longer = f", or {self.recipe.extension:g} times that if validation is then still improving"
+            log.info(
+                "This will take about %s%s.",
+                format_timedelta(round(left), threshold=2, locale="en"),
+                longer if schedule.may_extend(self.recipe, progress) else "",
+            )
         if self.on_step:
             loss = math.nan if progress.loss is None else progress.loss
             self.on_step(
@@ -156,7 +184,7 @@ class Trainer:
             return progress.step % 2000 == 0
         return progress.batch == 0 and progress.epochs % math.ceil(100 / progress.batches) == 0
 
-    def _validate(self, final: bool) -> dict[str, object]:
+    def _validate(self, final: bool) -> dict[str, Any]:
         progress, weights = self.progress, self.learner.parameters.read(self.learner.device)
         result = self.task.validate(storage.SavedModel(self.description, weights), self.learner.device)
         if not result.metrics["valid_loss"] < RUNAWAY_LOSS:
@@ -168,6 +196,8 @@ class Trainer:
                 log.info("  %s %s", mark, textwrap.shorten(text, 150, placeholder="...") or text[:150])
         if improved:
             storage.write_weights(self.workspace.folder, weights)
+            storage.update_config(self.workspace.folder, provenance={"scores": result.scores})
+            self.workspace.move_in()
         # A run that ends in its warm-up can be resumed into a longer one, which would not have validated here.
         if self._validation_is_due() or progress.step > (self.recipe.warmup_steps or 0):
             progress.best, progress.stale = (result.rank, 0) if improved else (progress.best, progress.stale + 1)

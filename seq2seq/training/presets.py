@@ -1,12 +1,15 @@
 """What the user asked for, from options, a settings file and a preset."""
 
+import json
+import shlex
 import tomllib
 from difflib import get_close_matches
 from pathlib import Path
 
+from seq2seq.corpora.downloads import is_opus
 from seq2seq.corpora.lines import read_text
 from seq2seq.errors import Seq2SeqError
-from seq2seq.settings import declared
+from seq2seq.settings import declared, flag
 from seq2seq.training.recipe import Options, Recipe, widths
 
 PRESETS: dict[str, Options] = {
@@ -72,6 +75,24 @@ def chosen_options(preset: str | None, config: Path | None, options: Options) ->
     return {key: getattr(checked, key) for key in chosen}
 
 
+def command_line(name: str, files: dict[str, list[Path]], reading: Options, options: Options) -> str:
+    """The command for a run, fit to be shared: files have no folders. Settings that are no options follow a `#`."""
+    words, in_a_file = ["seq2seq", name], []
+    for key, given in files.items():
+        for path in given:
+            words += [flag(key), str(path) if is_opus(str(path)) else path.name]
+    settings = declared(Recipe)
+    for key, value in (reading | options).items():
+        if key in settings and not settings[key][2].panel:
+            in_a_file.append(f"{key} = {json.dumps(value, ensure_ascii=False)}")
+        elif isinstance(value, bool):
+            words.append(flag(key if value else f"no_{key}"))
+        elif value is not None:
+            words += [flag(key), ",".join(map(str, value)) if isinstance(value, tuple) else str(value)]
+    command = shlex.join(words) + (f"  # with --config: {', '.join(in_a_file)}" if in_a_file else "")
+    return command.encode(errors="replace").decode()  # a file's name need not be valid text
+
+
 def _read_toml(path: Path) -> Options:
     try:
         table = tomllib.loads("".join(read_text(path)))
@@ -79,8 +100,8 @@ def _read_toml(path: Path) -> Options:
         raise Seq2SeqError(f"{path} is not valid TOML: {error}") from error
     options: Options = {}
     for key, value in table.items():
-        if isinstance(value, dict):
-            raise Seq2SeqError(f"{path}: a settings file has no sections. Remove the line [{key}]")
+        if isinstance(value, dict) and key.lower() != "text":
+            raise Seq2SeqError(f"{path}: a settings file has no sections but [text]. Remove the line [{key}]")
         if (name := key.lower().replace("-", "_")) in options:
             raise Seq2SeqError(f"{path} sets {name} twice")
         options[name] = value.lower() if isinstance(value, str) else value

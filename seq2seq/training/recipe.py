@@ -12,8 +12,9 @@ Options = dict[str, Any]
 Preset = Literal["default", "best", "sutskever"]
 
 LEARNING, LENGTH, RUN = "Learning", "Length of the run", "Run"  # panels of --help
-BY_SIZE = "by the corpus's size"
+BY_SIZE, BY_CORPUS = "by the corpus's size", "by the corpus"
 BEST_EPOCHS = 3  # times the default's
+EXTENSION = 3
 LIGHT_DECAY = 0.1
 RATES = {"shampoo": 5e-3, "adamw": 4e-3, "sgd": 4e-3}
 
@@ -28,7 +29,13 @@ class Recipe(Structure):
     seed: int = setting(1, "The same seed gives the same model.", least=0, panel=RUN)
     checkpoint_minutes: float = setting(5.0, "Time between checkpoints.", least=0, panel=RUN)
 
+    from_scratch: bool = setting(False, "Start from random weights, not the bundled model's layers.", panel=RUN)
+
     # The model.
+    kind: Literal["sentences", "words"] = setting(
+        "sentences", "Words or symbols are taken as they stand, and judged by accuracy.", panel=MODEL, shown=BY_CORPUS
+    )
+    text: dict[str, Any] | None = setting(None, "Text settings that override what the corpus suggests.")
     hidden: tuple[int, ...] = setting((256,), "The width, or the cells of each layer.", panel=MODEL)
     encoder_layers: int | None = setting(None, "Recurrent layers.", least=1, most=MOST_LAYERS, panel=MODEL, shown="2")
     decoder_layers: int | None = setting(None, "Recurrent layers.", least=1, most=MOST_LAYERS, panel=MODEL, shown="2")
@@ -42,10 +49,11 @@ class Recipe(Structure):
     )
     init_range: float | None = setting(None, "Start every weight uniform within this.", above=0)
     beam: int = setting_like(SearchSettings, "beam")
-    length_penalty: float = setting_like(SearchSettings, "length_penalty")
+    length_penalty: float | None = setting_like(SearchSettings, "length_penalty", default=None)
 
     # The length of the run: it ends at the first limit that it meets.
     epochs: float | None = setting(None, "Passes over the data.", above=0, panel=LENGTH, shown=BY_SIZE)
+    extension: float | None = setting(None, "Times the epochs, if validation is still improving at their end.", least=1)
     max_steps: int | None = setting(None, "Finish after this many batches.", least=1, panel=LENGTH)
     max_minutes: float | None = setting(None, "Fit the run into this time.", above=0, panel=LENGTH)
     patience: int | None = setting(None, "Wind down after this many validations with no gain.", least=1, panel=LENGTH)
@@ -90,6 +98,12 @@ class Recipe(Structure):
             if len(self.hidden) > 1 and layers not in (None, len(self.hidden)):
                 raise SettingError(f"--hidden lists {len(self.hidden)} layers, but {layers} were asked for")
 
+    @property
+    def search(self) -> SearchSettings:
+        """For validation. Without a length penalty, the run chooses the model's at its end."""
+        usual = SearchSettings(self.beam)
+        return usual if self.length_penalty is None else replace(usual, length_penalty=self.length_penalty)
+
     def architecture(self, source_vocab_size: int, target_vocab_size: int) -> Architecture:
         encoder, decoder = (
             self.hidden if len(self.hidden) > 1 else self.hidden * (layers or 2)
@@ -109,7 +123,9 @@ class Recipe(Structure):
         if self.preset == "best":
             epochs *= BEST_EPOCHS
         shampoo = self.optimiser == "shampoo"
+        unlimited = not (self.epochs or self.max_steps or self.max_minutes)
         usual = {
+            "extension": EXTENSION if unlimited and self.preset == "default" else 1,
             "batch_tokens": batch_tokens,
             "learning_rate": RATES[self.optimiser],
             "epochs": None if self.max_steps or self.max_minutes else epochs,
@@ -129,7 +145,7 @@ SHAPE = (
 # A language model has no use for these.
 FOR_TRANSLATION = (
     *("encoder_layers", "attention", "heads", "bidirectional", "reverse_source"),
-    *("joint_vocab", "target_vocab_size", "beam", "length_penalty"),
+    *("joint_vocab", "target_vocab_size", "beam", "length_penalty", "kind", "text"),
 )
 
 

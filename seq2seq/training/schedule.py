@@ -8,6 +8,7 @@ from seq2seq.settings import Checked, SettingError, setting
 from seq2seq.training.recipe import Recipe
 
 FLAT = 0.3  # the share of a run before the rate starts to fall
+GAIN_TO_EXTEND = 0.2  # of the validation loss
 WIND_DOWN = 0.25  # after an early stop, the rate falls to zero over this share of the steps so far
 
 
@@ -33,6 +34,8 @@ class Progress(Checked):
     stalled_rate: float = _amount(0.0)
     logged_loss: float = _amount(0.0, "Summed since the last log record.")
     logged_tokens: int = _amount(0)
+    halfway_loss: float | None = _amount(None, "On validation, half-way through the run.")
+    extended: bool = setting(False, "Whether the recipe's extension has been taken.")
     bad_steps: int = _amount(0, "In a row.")
 
     def __post_init__(self) -> None:
@@ -50,10 +53,26 @@ class Progress(Checked):
         return self.epochs + self.batch / self.batches
 
 
+def epochs(recipe: Recipe, progress: Progress) -> float:
+    return (recipe.epochs or math.inf) * ((recipe.extension or 1) if progress.extended else 1)
+
+
+def may_extend(recipe: Recipe, progress: Progress) -> bool:
+    return bool(recipe.epochs) and (recipe.extension or 1) > 1 and not progress.extended and not progress.stalled_at
+
+
+def is_improving(progress: Progress, loss: float) -> bool:
+    """Whether the second half of a run, which ends with this validation loss, gained enough to repay a longer one."""
+    return progress.halfway_loss is not None and loss < (1 - GAIN_TO_EXTEND) * progress.halfway_loss
+
+
 def shares_done(recipe: Recipe, progress: Progress) -> dict[str, float]:
     """How much of each limit is used up."""
-    used = {"epochs": progress.epoch, "max_steps": progress.step, "max_minutes": progress.clock / 60}
-    return {name: amount / (getattr(recipe, name) or math.inf) for name, amount in used.items()}
+    return {
+        "epochs": progress.epoch / epochs(recipe, progress),
+        "max_steps": progress.step / (recipe.max_steps or math.inf),
+        "max_minutes": progress.clock / 60 / (recipe.max_minutes or math.inf),
+    }
 
 
 def _early_end(progress: Progress) -> float:
@@ -76,7 +95,7 @@ def done(recipe: Recipe, progress: Progress) -> float:
 
 def seconds_left(recipe: Recipe, progress: Progress, seconds_a_step: float) -> float:
     last = min(recipe.max_steps or math.inf, _early_end(progress))
-    steps = min(((recipe.epochs or math.inf) - progress.epoch) * progress.batches, last - progress.step)
+    steps = min((epochs(recipe, progress) - progress.epoch) * progress.batches, last - progress.step)
     return max(0, min(steps * seconds_a_step, 60 * (recipe.max_minutes or math.inf) - progress.clock))
 
 

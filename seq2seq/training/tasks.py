@@ -1,28 +1,42 @@
 """What is being learnt: where the training pairs come from, and how a model is judged."""
 
+import hashlib
+import json
 import logging
 import math
-from collections.abc import Iterator
-from dataclasses import asdict, dataclass, field
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import asdict, dataclass, field, replace
 from itertools import chain
-from typing import Any, Protocol
+from pathlib import Path
+from typing import Any
 
+from seq2seq import storage
 from seq2seq.corpora.corpus import Corpus
 from seq2seq.corpora.dataset import Chunk
+from seq2seq.corpora.formats.bitext import Pair
+from seq2seq.corpora.languages import Languages, base
 from seq2seq.decoding.engine import LONGEST_SCORED
-from seq2seq.decoding.settings import SearchSettings
 from seq2seq.errors import Seq2SeqError
-from seq2seq.evaluation import bleu, bleu_by_length
+from seq2seq.evaluation.metrics import bleu_by_length, plain_scores
 from seq2seq.kernels.devices import Device
+from seq2seq.model.provenance import Provenance
 from seq2seq.storage import Description, SavedModel
 from seq2seq.text.codec import Codec
 from seq2seq.training.encoding import tokenise
 from seq2seq.training.recipe import Options, Recipe, vocab_size_for
+from seq2seq.training.verdict import scores_in_words, verdict
+from seq2seq.training.word_lists import is_word_list
 from seq2seq.translator import Translator
 
 log = logging.getLogger(__name__)
 
 SAMPLES = 3
+PENALTIES = (0.6, 1.4, 0.0, 2.0)  # tried beside the usual one, which stays unless another is clearly better
+CLEARLY = 0.1  # BLEU or accuracy
+LEAST_TO_TUNE_ON = 100  # validation pairs
+
+Trains = Callable[["Task", Path], None]  # trains a task into a folder, or finishes doing so
 
 
 @dataclass(frozen=True)
@@ -32,69 +46,161 @@ class Validation:
     summary: str
     samples: list[dict[str, str]] = field(default_factory=list)
 
+    @property
+    def scores(self) -> dict[str, float]:
+        return {name: value for name, value in self.metrics.items() if isinstance(value, float)}
 
-class Task(Protocol):
+
+class Task(ABC):
     fingerprint: str  # of the data
     defaults: Options  # where a new run's differ from Recipe's
+    provenance: Provenance
+    languages = Languages()
 
+    def prepare(self, folder: Path, train: Trains, device: Device) -> None:  # noqa: B027
+        """Make any data that takes a run of its own. `folder` is there to keep it in."""
+
+    @abstractmethod
     def describe(self, recipe: Recipe) -> Description:
         """Learn the vocabulary, and settle the shape of a new model."""
 
-    def adopt(self, description: Description) -> None:
-        """Go on with an existing model's vocabulary."""
+    @abstractmethod
+    def suits(self, description: Description) -> bool:
+        """Whether a model's vocabulary serves this task. It is an error if not even its layers do."""
 
+    @abstractmethod
+    def adopt(self, description: Description, new_data: bool = False) -> Description:
+        """Go on with an existing model's vocabulary: on the data that it began with, or to fine-tune it."""
+
+    @abstractmethod
     def chunks(self, description: Description, threads: int) -> Iterator[Chunk]:
         """The training pairs, as ids."""
 
+    @abstractmethod
     def validate(self, model: SavedModel, device: Device) -> Validation: ...
 
+    def conclude(self, folder: Path, recipe: Recipe, improving: bool, device: Device) -> list[str]:
+        """Put the last touches to the best model, and say what it is worth."""
+        return []
 
-class Translating:
-    def __init__(self, corpus: Corpus) -> None:
-        self.corpus, self.fingerprint = corpus, corpus.fingerprint
-        self.defaults: Options = {}
+
+def differ(ours: Languages, theirs: Languages) -> bool:
+    """Whether a side has another language in one than in the other. An unnamed one may be any."""
+    return any(base(one) != base(other) for one, other in zip(ours, theirs, strict=True) if one and other)
+
+
+@dataclass(frozen=True)
+class Bitexts:
+    """The pairs of a run."""
+
+    pairs: Callable[[], Iterable[Pair]]  # reads the training pairs anew
+    count: int
+    sample: list[Pair]
+    validation: list[Pair]
+    languages: Languages
+    fingerprint: str
+    names: tuple[str, ...] = ()  # of the files
+
+    @classmethod
+    def of(cls, corpus: Corpus, files: Sequence[Path] = ()) -> "Bitexts":
         log.info("%s", corpus.report)
+        languages, names = Languages(corpus.source_lang, corpus.target_lang), tuple(path.name for path in files)
+        return cls(corpus.__iter__, len(corpus), corpus.sample, corpus.validation, languages, corpus.fingerprint, names)
+
+    def swapped(self) -> "Bitexts":
+        return replace(
+            self,
+            pairs=lambda: ((target, source) for source, target in self.pairs()),
+            sample=[(target, source) for source, target in self.sample],
+            validation=[(target, source) for source, target in self.validation],
+            languages=self.languages.swapped(),
+        )
+
+
+class Translating(Task):
+    def __init__(self, data: Bitexts, options: Options) -> None:
+        self.data, self.fingerprint, self.languages = data, data.fingerprint, data.languages
+        words = options["kind"] == "words" if "kind" in options else is_word_list(data.sample)
+        self.defaults = {"kind": "words", "unit": "character"} if words else {}
+        self.provenance = Provenance(
+            data=data.names,
+            pairs=data.count,
+            validation_pairs=len(data.validation),
+            validation_hash=hashlib.sha256(json.dumps(data.validation).encode()).hexdigest()[:16],
+            metric="accuracy" if words else "bleu",
+        )
 
     def describe(self, recipe: Recipe) -> Description:
-        corpus, sample = self.corpus, self.corpus.sample
+        sample = self.data.sample
+        if recipe.kind == "words":
+            log.info("These are words or symbols: taking them as they stand, and judging by accuracy. See --kind.")
         codec = Codec.fit(
             sample,
             vocab_size=recipe.vocab_size or vocab_size_for([text for pair in sample for text in pair]),
             target_vocab_size=recipe.target_vocab_size,
             unit=recipe.unit,
             joint=recipe.joint_vocab,
-            source_lang=corpus.source_lang,
-            target_lang=corpus.target_lang,
+            source_lang=self.languages.source,
+            target_lang=self.languages.target,
         )
         architecture = recipe.architecture(len(codec.source), len(codec.target))
-        return Description(architecture, codec, SearchSettings(recipe.beam, recipe.length_penalty))
+        return Description(architecture, codec, recipe.search)
 
-    def adopt(self, description: Description) -> None:
+    def suits(self, description: Description) -> bool:
         if not description.architecture.encoder:
             raise Seq2SeqError("that is a language model; train it further with `seq2seq train-lm`")
-        description.codec.study(self.corpus.sample)
-        log.info("The model's vocabulary on this corpus: %s", description.codec.coverage(self.corpus.sample))
+        return not differ(description.languages, self.languages)
+
+    def adopt(self, description: Description, new_data: bool = False) -> Description:
+        description.codec.study(self.data.sample)
+        log.info("The model's vocabulary on this corpus: %s", description.codec.coverage(self.data.sample))
+        return description
 
     def chunks(self, description: Description, threads: int) -> Iterator[Chunk]:
         if words := description.codec.word_pairs:
             log.info("The corpus has few short pairs: adding %s single words drawn from it.", f"{len(words):,}")
-        return tokenise(description.codec, chain(self.corpus, words), threads)
+        return tokenise(description.codec, chain(self.data.pairs(), words), threads)
 
     def validate(self, model: SavedModel, device: Device) -> Validation:
         translator = Translator(model, device=device.name, threads=device.threads)
-        sources, references = map(list, zip(*self.corpus.validation, strict=True))
+        sources, references = map(list, zip(*self.data.validation, strict=True))
         translations = translator.translate(sources)
-        score = bleu(translations, references, translator.target_lang)
+        scores = plain_scores(translations, references, translator.target_lang)
         bands = bleu_by_length(translations, references, translator.target_lang)
         # BLEU covers every pair. The loss leaves out any too long to score; no token is shorter than a byte.
         pairs = [
-            pair for pair in self.corpus.validation if max(len(text.encode()) for text in pair) < LONGEST_SCORED // 2
+            pair for pair in self.data.validation if max(len(text.encode()) for text in pair) < LONGEST_SCORED // 2
         ]
-        scores = translator.token_scores([pair[0] for pair in pairs], [pair[1] for pair in pairs])
-        loss = -sum(map(sum, scores)) / max(1, sum(map(len, scores)))
+        by_token = translator.token_scores([pair[0] for pair in pairs], [pair[1] for pair in pairs])
+        loss = -sum(map(sum, by_token)) / max(1, sum(map(len, by_token)))
         samples = [
             {"source": sources[at], "translation": translations[at], "reference": references[at]}
             for at in range(0, len(sources), math.ceil(len(sources) / SAMPLES))
         ]
-        metrics = {"bleu": score, "valid_loss": loss, "bleu_by_length": list(map(asdict, bands))}
-        return Validation(metrics, [score, -loss], f"BLEU {score:.2f}, loss {loss:.3f}", samples)
+        metrics = {**scores, "valid_loss": loss, "bleu_by_length": list(map(asdict, bands))}
+        metric = model.description.provenance.metric
+        summary = f"{scores_in_words(scores, metric)}, loss {loss:.3f}"
+        return Validation(metrics, [scores[metric], -loss], summary, samples)
+
+    def conclude(self, folder: Path, recipe: Recipe, improving: bool, device: Device) -> list[str]:
+        """Choose the length penalty on validation, unless it was given, and record the scores that it gives."""
+        model = storage.read_model(folder)
+        translator = Translator(model, device=device.name, threads=device.threads)
+        sources, references = map(list, zip(*self.data.validation, strict=True))
+        metric, known = model.description.provenance.metric, model.description.provenance.scores
+
+        def scored(penalty: float) -> dict[str, float]:
+            translations = translator.translate(sources, recipe.beam, length_penalty=penalty)
+            return plain_scores(translations, references, translator.target_lang)
+
+        penalty = recipe.search.length_penalty
+        scores = scored(penalty)
+        if recipe.length_penalty is None:
+            for other in PENALTIES if recipe.beam > 1 and len(sources) >= LEAST_TO_TUNE_ON else ():
+                if (tried := scored(other))[metric] > scores[metric] + CLEARLY:
+                    penalty, scores = other, tried
+            storage.update_config(folder, search={"length_penalty": penalty})
+        copied = plain_scores(sources, references, translator.target_lang)
+        counts = {"pairs": self.provenance.pairs, "validation_pairs": len(sources)}  # an older format lacks them
+        storage.update_config(folder, provenance={"scores": known | scores, "copy_scores": copied, **counts})
+        return list(verdict(storage.read_description(folder), recipe, improving))

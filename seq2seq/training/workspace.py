@@ -18,6 +18,8 @@ from seq2seq.training.recipe import Recipe
 from seq2seq.training.schedule import Progress
 
 CHECKPOINT, LOCK, TOKENS = "checkpoint.safetensors", ".seq2seq-lock", ".seq2seq-tokens"
+REVERSE = ".seq2seq-reverse"  # back-translation's model of the other direction, and its translations
+REPLACEMENT = ".seq2seq-replacement"  # a run that overwrites another, until its first validation
 MOMENTS = "optimiser.moments"
 _TOKENIZERS = ("tokenizer.model", "source.model", "target.model")
 _OURS = (CHECKPOINT, storage.WEIGHTS, storage.METRICS, *_TOKENIZERS, storage.CONFIG)
@@ -29,72 +31,103 @@ class Checkpoint:
     corpus: str  # its fingerprint
     progress: Progress
     arrays: dict[str, np.ndarray]  # the weights and MOMENTS; nothing before the first step
-    parent: str | None = None  # the checksum of the weights that a fine-tuning run began from
+    parent: str | None = None  # `bundled`, or the checksum of the weights that the run began from
 
 
 class Workspace:
     def __init__(self, folder: Path) -> None:
-        self.folder = folder
+        self.home = folder
+        self.folder = folder  # where the run's files are: in its home, or in REPLACEMENT there
         self.tokens = folder / TOKENS
+        self._overwriting = False
 
     @contextmanager
     def locked(self) -> Iterator["Workspace"]:
         """Own the folder. If the run fails before it writes anything, a folder made for it goes away again."""
-        if self.folder.exists() and not self.folder.is_dir():
-            raise Seq2SeqError(f"{self.folder} is a file; --model names a folder")
-        existed, lock = self.folder.exists(), FileLock(self.folder / LOCK)
-        with writing(self.folder):
-            self.folder.mkdir(parents=True, exist_ok=True)
+        if self.home.exists() and not self.home.is_dir():
+            raise Seq2SeqError(f"{self.home} is a file; --model names a folder")
+        existed, lock = self.home.exists(), FileLock(self.home / LOCK)
+        with writing(self.home):
+            self.home.mkdir(parents=True, exist_ok=True)
             try:
                 lock.acquire(timeout=0)
             except Timeout:
-                raise Seq2SeqError(f"another run is training in {self.folder}") from None
+                raise Seq2SeqError(f"another run is training in {self.home}") from None
         try:
             for name in _OURS:
-                remove_drafts(self.folder / name)
+                remove_drafts(self.home / name)
+            if (self.home / REPLACEMENT).is_dir():
+                self.folder = self.home / REPLACEMENT
+                self.move_in()  # in case a crash came in the middle of it
             yield self
         finally:
             shutil.rmtree(self.tokens, ignore_errors=True)
             with suppress(OSError):
-                (self.folder / LOCK).unlink()
+                (self.home / REPLACEMENT).rmdir()  # if nothing was written there
+            with suppress(OSError):
+                (self.home / LOCK).unlink()
             lock.release()
             if not existed:
                 with suppress(OSError):
-                    self.folder.rmdir()
+                    self.home.rmdir()
 
-    def _ours(self) -> list[str]:
+    @staticmethod
+    def _ours(folder: Path) -> list[str]:
         """The files that an earlier run left, config last. A file is ours only if our config vouches for it."""
-        present = [name for name in _OURS if (self.folder / name).exists()]
+        present = [name for name in _OURS if (folder / name).exists()]
         try:
-            vouched = {*storage.read_config(self.folder).get("tokenizers", ()), *set(_OURS) - set(_TOKENIZERS)}
+            vouched = {*storage.read_config(folder).get("tokenizers", ()), *set(_OURS) - set(_TOKENIZERS)}
         except (Seq2SeqError, TypeError):
             vouched = set()
         if foreign := [name for name in present if name not in vouched]:
             raise Seq2SeqError(
-                f"{self.folder / foreign[-1]} is damaged or was not written by seq2seq, so it will not be replaced. "
+                f"{folder / foreign[-1]} is damaged or was not written by seq2seq, so it will not be replaced. "
                 "Move it, or choose another folder"
             )
         return present
 
     def check_free(self, resume: bool, overwrite: bool) -> None:
-        """Refuse a new run where it could cost the user something."""
-        ours = self._ours()
-        if resume and storage.WEIGHTS in ours:
-            raise Seq2SeqError(f"{self.folder} has a model but no {CHECKPOINT}. To train it further, use --init-from")
-        others = [path for path in self.folder.iterdir() if path.name not in (LOCK, TOKENS)]
-        if ours and not (resume or overwrite):
+        """Refuse a new run where it could cost the user something. One that overwrites begins in REPLACEMENT."""
+        if resume:
+            if storage.WEIGHTS in self._ours(self.folder):
+                raise Seq2SeqError(f"{self.home} has a model but no {CHECKPOINT}. To train it further, use --init-from")
+            return
+        ours = self._ours(self.home) + [name for name in (REVERSE, REPLACEMENT) if (self.home / name).exists()]
+        if ours and not overwrite:
+            raise Seq2SeqError(f"{self.home} already holds a run. Use --resume to go on, or --overwrite to replace it")
+        if not overwrite and any(path.name not in (LOCK, TOKENS) for path in self.home.iterdir()):
             raise Seq2SeqError(
-                f"{self.folder} already holds a run. Use --resume to go on, or --overwrite to replace it"
+                f"{self.home} is not empty. Choose another folder, or use --overwrite to write beside its files"
             )
-        if others and not (resume or overwrite):
-            raise Seq2SeqError(
-                f"{self.folder} is not empty. Choose another folder, or use --overwrite to write beside its files"
-            )
+        self._overwriting = bool(ours)
+
+    def make_way(self) -> None:
+        """Call this once the data has been read. It drops an earlier attempt to overwrite, which never validated."""
+        if self._overwriting:
+            self.folder = self.home / REPLACEMENT
+            with writing(self.folder):
+                shutil.rmtree(self.folder, ignore_errors=True)
+                self.folder.mkdir()
 
     def start(self, description: storage.Description) -> None:
-        for name in self._ours():
+        for name in self._ours(self.folder):
             (self.folder / name).unlink()
         storage.write_description(self.folder, description)
+
+    def move_in(self) -> None:
+        """Once a replacement has a model, it takes the old run's place. After a crash, calling this again finishes."""
+        if self.folder == self.home or not (self.folder / storage.WEIGHTS).exists():
+            return
+        with writing(self.home):
+            if (self.folder / storage.CONFIG).exists():  # it moves first, so all that is in the home is the old run's
+                for name in self._ours(self.home):
+                    (self.home / name).unlink()
+                shutil.rmtree(self.home / REVERSE, ignore_errors=True)
+            for name in storage.CONFIG, *_TOKENIZERS, REVERSE, storage.METRICS, CHECKPOINT, storage.WEIGHTS:
+                if (self.folder / name).exists():
+                    (self.folder / name).replace(self.home / name)
+            shutil.rmtree(self.folder)
+        self.folder = self.home
 
     def save(self, checkpoint: Checkpoint) -> None:
         facts = {

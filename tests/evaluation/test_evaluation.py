@@ -206,3 +206,21 @@ def test_quick_bleu_refuses_unequal_lengths():
 @pytest.mark.parametrize("arguments", ["", "--model m", "--hypotheses new --json old"])
 def test_wrong_usage(files, arguments):
     assert run(f"--reference ref {arguments}").exit_code == 2
+
+
+def test_accuracy_and_error_rate():
+    references = [["k a t", "d o g", "é"], ["k a t", "d ɔ g z", "e"]]
+    [result] = evaluate(reference=references, hypotheses=["k  a t ", "d ɔ z", "e\u0301"])
+    assert result.accuracy == pytest.approx(200 / 3)
+    assert result.error_rate == pytest.approx(100 / 8)  # one deletion from the nearer reference
+    assert evaluate(reference=["Cat"], hypotheses=["cat"], lowercase=True)[0].accuracy == 100
+
+
+def test_a_corpus_is_read_in_the_models_direction(tiny_model, tmp_path):
+    rows = [("fr", "en"), *zip(FRENCH[:20], ENGLISH[:20], strict=True)]
+    (corpus := tmp_path / "test.tsv").write_text("".join(f"{fr}\t{en}\n" for fr, en in rows), encoding="utf-8")
+    [found] = run_json(f"--corpus {corpus} --model {tiny_model} --threads 1")
+    assert found["chrf"] == evaluate(source=ENGLISH[:20], reference=FRENCH[:20], model=tiny_model)[0].chrf
+    assert evaluate(corpus=corpus, hypotheses=FRENCH[:20], target_lang="fr")[0].accuracy == 100
+    with pytest.raises(Seq2SeqError, match="not both"):
+        evaluate(corpus=corpus, reference=FRENCH)
