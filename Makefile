@@ -1,7 +1,6 @@
-# Each target sets up what it needs, in .venv.
+# Each target sets up what it needs, in .venv. tasks.py has the chores that run on any system.
 PYTHON ?= python3
 BIN = .venv/bin
-DEMO = runs/demo
 
 GPU_PYTHON ?= $(BIN)/python
 MULTI30K ?= $(SEQ2SEQ_TEST_DATA)/corpora/multi30k
@@ -10,23 +9,8 @@ GPU_INSTALLED = $(if $(filter $(BIN)/python,$(GPU_PYTHON)),.venv/installed-gpu)
 
 .PHONY: demo test lint gpu gpu-kernels gpu-sanitize gpu-commands gpu-benchmark
 
-demo: .venv/installed
-	echo "Where is the station?" | $(BIN)/seq2seq translate
-	$(BIN)/python examples/numbers_and_dates.py $(DEMO)/data
-	$(BIN)/seq2seq train --source $(DEMO)/data/generated.train.en --target $(DEMO)/data/generated.train.fr \
-		--model $(DEMO)/model --hidden 96 --epochs 4 --dropout 0 --batch-tokens 512 --overwrite
-	@head -5 $(DEMO)/data/generated.test.en
-	head -5 $(DEMO)/data/generated.test.en | $(BIN)/seq2seq translate --model $(DEMO)/model
-	$(BIN)/seq2seq evaluate --model $(DEMO)/model \
-		--source $(DEMO)/data/generated.test.en --reference $(DEMO)/data/generated.test.fr
-
-test: .venv/installed-dev
-	$(BIN)/pytest
-
-lint: .venv/installed-dev
-	$(BIN)/ruff check .
-	$(BIN)/ruff format --check .
-	$(BIN)/mypy
+demo test lint:
+	$(PYTHON) tasks.py $@
 
 # These need an NVIDIA GPU. See docs/gpu.md.
 gpu:
@@ -48,14 +32,6 @@ gpu-commands: $(GPU_INSTALLED)
 
 $(BIN)/python:
 	$(PYTHON) -m venv .venv
-
-.venv/installed: pyproject.toml | $(BIN)/python
-	$(BIN)/pip install --quiet --editable .
-	touch $@
-
-.venv/installed-dev: pyproject.toml | $(BIN)/python
-	$(BIN)/pip install --quiet --editable ".[dev,mpi,report,serve]"
-	touch $@
 
 .venv/installed-gpu: pyproject.toml | $(BIN)/python
 	$(BIN)/pip install --quiet --editable ".[benchmark,cuda,dev,mpi]"

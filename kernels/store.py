@@ -15,6 +15,7 @@ from seq2seq.kernels.arguments import Kernel
 from seq2seq.kernels.cores import available_cores
 
 MOST_COMPILERS = 8  # side by side; each takes about 300 MB
+NEW_PROCESS_GROUP = 0x200 if sys.platform == "win32" else 0  # Windows has this in place of sessions
 
 
 def folder_for(back_end: Path, *facts: object) -> Path:
@@ -67,7 +68,12 @@ def run_compiler(kernels: list[Kernel], module: str, *arguments: str, **variable
     def compile_some(some: list[Kernel]) -> dict[Kernel, bytes]:
         # Detached from the terminal, so that a Ctrl-C that training defers does not kill it.
         done = subprocess.run(
-            command, input=pickle.dumps(some), capture_output=True, env=environment, start_new_session=True
+            command,
+            input=pickle.dumps(some),
+            capture_output=True,
+            env=environment,
+            start_new_session=True,
+            creationflags=NEW_PROCESS_GROUP,
         )
         if done.returncode:
             raise RuntimeError(f"compiling the kernels failed:\n{done.stderr.decode(errors='replace')}")

@@ -68,7 +68,7 @@ def split_rows(lines: Iterator[str], separator: str, path: Path) -> Iterator[Num
     """Cut lines into cells. What a quote means is settled where the first one appears."""
     head = list(islice(lines, SURVEYED_LINES))
     # `Hello, Salut`: a space after every separator belongs to the separator.
-    unquoted = QUOTED.sub("x", "\n".join(line.rstrip(separator) for line in head))
+    unquoted = QUOTED.sub(" x", "\n".join(line.rstrip(separator) for line in head))
     spaced = separator in ",;" and 0 < unquoted.count(separator) == unquoted.count(f"{separator} ")
     lines = chain(head, lines)
     for number, line in enumerate(lines, 1):

@@ -11,6 +11,8 @@ import llvmlite.binding as llvm
 from seq2seq.errors import Seq2SeqError
 
 TILE_ROWS = 6
+# How LLVM's names begin for the CPUs that have efficiency cores beside their fast ones.
+HYBRID_CPUS = ("apple", "alderlake", "raptorlake", "meteorlake", "arrowlake", "lunarlake", "pantherlake")
 
 
 @dataclass(frozen=True)
@@ -62,6 +64,10 @@ def _has_dot_product() -> bool:
     if sys.platform == "linux":
         return bool(ctypes.CDLL(None).getauxval(16) >> 20 & 1)
     return sys.platform == "darwin"
+
+
+def has_uneven_cores() -> bool:
+    return processor()[0].startswith(HYBRID_CPUS)
 
 
 def supported() -> list[InstructionSet]:

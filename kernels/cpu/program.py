@@ -7,6 +7,7 @@ import numpy as np
 
 from seq2seq.kernels.beams import step_for
 from seq2seq.kernels.cells import CELLS
+from seq2seq.kernels.cpu import machine
 from seq2seq.kernels.cpu.formats import (
     CHUNK,
     LOGIT_ROWS,
@@ -80,7 +81,9 @@ class Program(Graph):
         orders = self.empty(self.threads, CHUNK, dtype=np.int32)
         states, products = (self.padded(self.threads, CHUNK, parts * hidden) for parts in (2, CELLS[cell].gates))
         arguments = (*(NO_ROWS if each is None else each for each in arguments), orders, states, products)
-        self.launch(f"recurrence.{kernel}:{cell}", *arguments, self._quantised(weight), tasks=self.threads)
+        # A task reads all the weights at each step, so one a thread is best, unless a slow core would set the pace.
+        tasks = 2 * self.threads if self.threads > 1 and machine.has_uneven_cores() else self.threads
+        self.launch(f"recurrence.{kernel}:{cell}", *arguments, self._quantised(weight), tasks=tasks)
 
     def recur_forward(
         self,

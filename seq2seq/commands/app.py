@@ -3,6 +3,7 @@
 import errno
 import io
 import os
+import stat
 import sys
 from typing import Annotated, NoReturn
 
@@ -52,6 +53,13 @@ def _leave(status: int, message: str = "") -> NoReturn:
     os._exit(status)
 
 
+def _reader_has_left(error: BaseException | None) -> bool:
+    """Whether we wrote to a closed pipe. Windows calls that an invalid argument, and names no file."""
+    if sys.platform == "win32" and isinstance(error, OSError) and error.errno == errno.EINVAL:
+        return error.filename is None and stat.S_ISFIFO(os.fstat(sys.stdout.fileno()).st_mode)
+    return isinstance(error, BrokenPipeError)
+
+
 def _reopen_closed_streams() -> list[str]:
     """Fill the places of closed streams, or the next files opened would take them. Returns their names.
 
@@ -71,22 +79,24 @@ def main() -> None:
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # we never call it, and its pool slows the start
     closed = _reopen_closed_streams()
     if isinstance(sys.stdout, io.TextIOWrapper):
-        sys.stdout.reconfigure(encoding="utf-8")  # results are UTF-8, whatever the locale
+        sys.stdout.reconfigure(encoding="utf-8", newline="\n")  # results are the same on every system
+    if sys.platform == "win32" and isinstance(sys.stderr, io.TextIOWrapper):
+        sys.stderr.reconfigure(encoding="utf-8", errors="backslashreplace", newline="\n")
     try:
         try:
-            app(prog_name="seq2seq")
+            app(prog_name="seq2seq", windows_expand_args=False)  # or --allow-origin '*' would list the folder
         finally:
             sys.stdout.flush()
     except Interrupted as stop:
         _leave(128 + stop.signal, str(stop))
-    except BrokenPipeError:
-        _leave(0)
     except SystemExit as stop:  # how Typer ends, also on Ctrl-C and when the reader of stdout has had enough
         if stop.code:
-            _leave(0 if isinstance(stop.__context__, BrokenPipeError) else int(stop.code))
+            _leave(0 if _reader_has_left(stop.__context__) else int(stop.code))
     except MemoryError:
         _leave(1, "error: out of memory")
     except (Seq2SeqError, OSError) as error:
+        if _reader_has_left(error):
+            _leave(0)
         if closed and isinstance(error, OSError) and error.errno == errno.EBADF:
             _leave(1, f"error: {' or '.join(closed)} is closed, and this command needs it")
         _leave(1, f"error: {error}")

@@ -1,5 +1,8 @@
 """Options that several commands share."""
 
+import sys
+from glob import glob
+from itertools import chain
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
@@ -44,6 +47,13 @@ Threads = Annotated[
 Quiet = Annotated[bool, Option("--quiet", help="Print only results and warnings.", rich_help_panel=MACHINE)]
 
 
+def _expanded(pattern: str) -> list[str]:
+    """Windows leaves it to each program to match a pattern with files."""
+    if sys.platform != "win32" or Path(pattern).exists():
+        return [pattern]
+    return sorted(glob(pattern)) or [pattern]  # noqa: PTH207
+
+
 class SeveralValues(TyperCommand):
     """Reads `--hypotheses a b`, as a shell pattern writes it, as `--hypotheses a --hypotheses b`."""
 
@@ -51,7 +61,7 @@ class SeveralValues(TyperCommand):
         repeatable = {name for each in self.params if each.multiple for name in each.opts}
         spread: list[str] = []
         flag = ""
-        for arg in args:
+        for arg in chain.from_iterable(map(_expanded, args)):
             if arg.startswith("-"):
                 flag = arg.partition("=")[0]
             elif flag in repeatable and spread[-1] != flag:

@@ -1,10 +1,10 @@
 """Running as a filter: answer whatever has arrived, in order, in flat memory."""
 
 import logging
-import os
 import threading
 from collections.abc import Callable, Iterable, Iterator
-from queue import SimpleQueue
+from contextlib import suppress
+from queue import Empty, SimpleQueue
 
 from seq2seq.corpora.lines import arriving_lines
 
@@ -14,7 +14,9 @@ READ_BYTES = 1 << 17
 
 
 def stdin_blocks() -> Iterator[bytes]:
-    return iter(lambda: os.read(0, READ_BYTES), b"")
+    """Through a file object, which unlike os.read gives UTF-8 from a Windows console."""
+    with open(0, "rb", buffering=0, closefd=False) as stdin:
+        yield from iter(lambda: stdin.read(READ_BYTES), b"")
 
 
 def numbered_chunks(
@@ -65,6 +67,8 @@ def run_filter(
 
     for _ in range(runners):
         threading.Thread(target=run, daemon=True).start()  # one may be waiting on stdin when another fails
-    for _ in range(runners):
-        if error := outcomes.get():
-            raise error
+    while runners:
+        with suppress(Empty):  # on Windows, Ctrl-C is noticed only between waits
+            if error := outcomes.get(timeout=0.2):
+                raise error
+            runners -= 1
