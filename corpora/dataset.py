@@ -1,29 +1,27 @@
 """A tokenised corpus in memory-mapped files, and its batches."""
 
+import mmap
 from collections.abc import Iterable, Sequence
 from contextlib import ExitStack
 from pathlib import Path
+from tempfile import TemporaryFile
+from typing import IO
 
 import numpy as np
 
 from seq2seq.corpora.batching import cuts
 from seq2seq.corpora.ragged import Ragged
-from seq2seq.errors import Seq2SeqError
 
 Chunk = tuple[Ragged | list[list[int]], Ragged | list[list[int]]]  # sources and targets
 
-_SIDES = ("source", "target")
 _BLOCK = 1 << 18  # pairs handled at once, where a whole corpus of temporaries would be large
 
 
 class _Side:
-    """The sequences of one language: `NAME.ids` (int32) and `NAME.starts` (int64, one more than pairs)."""
+    """The sequences of one language, from a file of their ids (int32) and one of their starts (int64, pairs + 1)."""
 
-    def __init__(self, folder: Path, name: str) -> None:
-        self.ids = _map(folder / f"{name}.ids", np.int32)
-        self.starts = _map(folder / f"{name}.starts", np.int64)
-        if not len(self.starts) or self.starts[-1] != len(self.ids):
-            raise ValueError(f"{name}.ids and {name}.starts disagree")
+    def __init__(self, ids: IO[bytes], starts: IO[bytes]) -> None:
+        self.ids, self.starts = _map(ids, np.int32), _map(starts, np.int64)
         self.lengths = np.empty(len(self.starts) - 1, np.int32)
         np.subtract(self.starts[1:], self.starts[:-1], out=self.lengths, casting="unsafe")
 
@@ -46,22 +44,18 @@ class _Side:
 class Dataset:
     """Pairs of id sequences, without START or END."""
 
-    def __init__(self, folder: Path) -> None:
-        try:
-            self._source, self._target = (_Side(folder, name) for name in _SIDES)
-            if len(self._source.lengths) != len(self._target.lengths):
-                raise ValueError("its sides differ in length")
-        except (OSError, ValueError) as error:
-            raise Seq2SeqError(f"The tokenised corpus in {folder} is damaged: {error}.") from error
+    def __init__(self, source: _Side, target: _Side) -> None:
+        self._source, self._target = source, target
         self.target_tokens = len(self._target.ids) + len(self)
         self.longest = 1 + int(max(side.lengths.max(initial=0) for side in (self._source, self._target)))
 
     @classmethod
     def build(cls, chunks: Iterable[Chunk], folder: Path) -> "Dataset":
+        """In temporary files in `folder`, which the system removes once they are unmapped, even after a kill."""
         folder.mkdir(parents=True, exist_ok=True)
         with ExitStack() as stack:
-            ids_files = [stack.enter_context((folder / f"{name}.ids").open("wb")) for name in _SIDES]
-            starts_files = [stack.enter_context((folder / f"{name}.starts").open("wb")) for name in _SIDES]
+            files = [stack.enter_context(TemporaryFile(prefix=".seq2seq-tokens-", dir=folder)) for _ in range(4)]
+            ids_files, starts_files = files[:2], files[2:]
             for file in starts_files:
                 file.write(np.int64(0).tobytes())
             for chunk in chunks:
@@ -70,7 +64,7 @@ class Dataset:
                     written = ids_file.tell() // ids.itemsize
                     starts_file.write((starts[1:].astype(np.int64) + written).tobytes())
                     ids_file.write(ids.tobytes())
-        return cls(folder)
+            return cls(*map(_Side, ids_files, starts_files))
 
     def __len__(self) -> int:
         return len(self._target.lengths)
@@ -115,8 +109,9 @@ class Dataset:
         return [last for _, last in cuts(source, target, batch_tokens)]
 
 
-def _map(path: Path, dtype: type) -> np.ndarray:
-    return np.asarray(np.memmap(path, dtype, "r")) if path.stat().st_size else np.empty(0, dtype)
+def _map(file: IO[bytes], dtype: type) -> np.ndarray:
+    file.flush()
+    return np.frombuffer(mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) if file.tell() else b"", dtype)
 
 
 def _hash(counters: np.ndarray) -> np.ndarray:

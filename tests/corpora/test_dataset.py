@@ -5,7 +5,6 @@ import pytest
 
 from seq2seq.corpora import dataset as module
 from seq2seq.corpora.dataset import Dataset
-from seq2seq.errors import Seq2SeqError
 from seq2seq.text.codec import Codec
 from seq2seq.training import encoding
 from seq2seq.training.encoding import tokenise
@@ -29,9 +28,9 @@ def as_lists(batches):
     return [batch.tolist() for batch in batches]
 
 
-def test_pairs_come_back(dataset, tmp_path):
+def test_pairs_come_back(dataset):
     indices = np.array([999, 0, 300, 299, 0, 17])
-    source, target = Dataset(tmp_path).take(indices)
+    source, target = dataset.take(indices)
     assert source.tolist() == [SOURCES[index] for index in indices]
     assert target.tolist() == [TARGETS[index] for index in indices]
     assert source.ids.dtype == source.starts.dtype == np.int32
@@ -64,16 +63,15 @@ def test_batches_depend_on_seed_and_epoch_alone(dataset, monkeypatch):
 
 
 def test_no_sources_and_no_pairs(tmp_path):
-    text = Dataset.build([([[], []], [[5, 6], [7]])], tmp_path / "text")
+    text = Dataset.build([([[], []], [[5, 6], [7]])], tmp_path)
     assert [side.tolist() for side in text.take(np.array([1, 0]))] == [[[], []], [[7], [5, 6]]]
-    assert Dataset.build([], tmp_path / "empty").batches(10, 1, 0) == []
+    assert Dataset.build([], tmp_path).batches(10, 1, 0) == []
 
 
-def test_a_truncated_file_is_an_error(dataset, tmp_path):
+def test_no_file_outlives_the_dataset(tmp_path):
+    dataset = Dataset.build([(SOURCES, TARGETS)], tmp_path)
     del dataset
-    (tmp_path / "target.ids").write_bytes(bytes(8))
-    with pytest.raises(Seq2SeqError, match="damaged"):
-        Dataset(tmp_path)
+    assert not list(tmp_path.iterdir())
 
 
 def test_tokenising_does_not_depend_on_threads_or_chunks(tmp_path, monkeypatch):

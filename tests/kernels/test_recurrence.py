@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 
 from seq2seq.kernels.cells import CELLS
+from seq2seq.kernels.cpu import machine
 from seq2seq.kernels.cpu.formats import CHUNK
 from seq2seq.kernels.tensors import Trace
 from tests import reference
@@ -121,3 +122,13 @@ def test_gates_are_right_from_tiny_inputs_to_huge_ones(cell):
     layer["x"] *= np.logspace(-8, 30, 60, dtype=np.float32)[:, None]
     found, _, _ = recur(Rig(), cell, [60], False, layer)
     assert_close(found, expected(cell, [60], False, **{name: each.astype(float) for name, each in layer.items()})[0])
+
+
+def test_the_finer_tasks_for_uneven_cores_give_the_same_bits(monkeypatch):
+    lengths = BATCHES[37]
+    arguments = "lstm", lengths, False, random_layer("lstm", 37, lengths), normal(sum(lengths), 37, seed=3)
+    results = []
+    for uneven in False, True:
+        monkeypatch.setattr(machine, "has_uneven_cores", lambda uneven=uneven: uneven)
+        results.append(recur(Rig(2), *arguments))
+    np.testing.assert_equal(*results)
