@@ -1,9 +1,13 @@
 import json
+import signal
 import subprocess
 import time
 from contextlib import contextmanager
 
+import pytest
+
 from seq2seq import storage
+from seq2seq.errors import Interrupted
 from seq2seq.training.workspace import Workspace
 from tests.support import environment
 
@@ -26,6 +30,16 @@ def state(folder):
     """The best weights, the last ones and the optimiser's moments, bit for bit."""
     arrays = {name: array.tobytes() for name, array in checkpoint(folder).arrays.items()}
     return (folder / storage.WEIGHTS).read_bytes(), arrays
+
+
+def stop(fit, folder, step, **settings):
+    def on_step(status):
+        if status.step == step:
+            signal.raise_signal(signal.SIGINT)
+
+    with pytest.raises(Interrupted, match=f"step {step} saved"):
+        fit(folder, on_step=on_step, **settings)
+    return folder
 
 
 def only_error(done):

@@ -101,3 +101,27 @@ def test_a_failed_write_leaves_the_old_file_and_nothing_else(tmp_path):
         draft.write_text("new")
         raise KeyboardInterrupt
     assert contents(tmp_path) == {"file": b"old"}
+
+
+def test_the_old_model_stays_until_its_replacement_has_validated(fit, finished, forty_steps, tmp_path):
+    with pytest.raises(Seq2SeqError, match="diverged"):
+        fit(finished, overwrite=True, max_steps=1, learning_rate=1e6, joint_vocab=False)
+    assert all((finished / name).read_bytes() == content for name, content in contents(forty_steps).items())
+    fit(finished, resume=True, max_steps=3, learning_rate=0.005)
+    fresh = fit(tmp_path / "fresh", max_steps=3, joint_vocab=False)
+    assert (contents(finished).keys(), state(finished)) == (contents(fresh).keys(), state(fresh))
+
+
+@pytest.mark.parametrize("name", ["config.json", "tokenizer.model", "checkpoint.safetensors", "model.safetensors"])
+def test_a_crash_while_the_replacement_moves_in_is_mended(fit, finished, tmp_path, monkeypatch, name):
+    move = Path.replace
+
+    def crashing(path, destination):
+        if destination == finished / name:
+            raise KeyboardInterrupt
+        return move(path, destination)
+
+    with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
+        patch.setattr(Path, "replace", crashing)
+        fit(finished, overwrite=True, max_steps=3, seed=2)
+    assert state(fit(finished, resume=True)) == state(fit(tmp_path / "fresh", max_steps=3, seed=2))

@@ -1,4 +1,5 @@
 import itertools
+import logging
 import time
 
 import numpy as np
@@ -7,8 +8,9 @@ import pytest
 from examples.numbers_and_dates import pairs
 from seq2seq import Seq2SeqError, Translator, storage
 from seq2seq.training.learner import Learner
+from seq2seq.training.recipe import Recipe
 from seq2seq.training.tasks import Translating, Validation
-from tests.training.support import checkpoint, records, state
+from tests.training.support import checkpoint, records, state, stop
 
 
 def test_a_seed_repeats_a_run_on_another_number_of_threads(cli, arguments, forty_steps, tmp_path):
@@ -100,3 +102,46 @@ def test_max_minutes_fits_the_schedule_to_the_clock(fit, tmp_path, monkeypatch):
     assert records(tmp_path)[-1]["step"] == 61
     assert records(tmp_path)[-1]["learning_rate"] < 0.005 / 20
     assert len(Translator(tmp_path).translate(["Nine."])) == 1
+
+
+@pytest.mark.parametrize(("late_loss", "epochs"), [(1.0, 6), (1.99, 2)])
+def test_a_run_is_extended_once_if_validation_still_improves(fit, tmp_path, monkeypatch, late_loss, epochs):
+    steps = []
+
+    def validate(self, model, device):
+        loss = 2.0 if steps[-1].epoch < 2 else late_loss / steps[-1].epoch * 2
+        return Validation({"valid_loss": loss}, [-loss], "")
+
+    def fit_and_watch(folder, on_step=lambda status: None, **more):
+        return fit(folder, on_step=lambda status: (steps.append(status), on_step(status)), **more)
+
+    monkeypatch.setattr(Translating, "validate", validate)
+    settings = {"epochs": 2, "extension": 3, "warmup_steps": 2}
+    whole = fit_and_watch(tmp_path / "whole", **settings)
+    assert records(whole)[-1]["epoch"] == epochs
+    last = records(whole)[-1]["step"]
+    stop(fit_and_watch, tmp_path / "broken", last // epochs * 3 // 2, **settings)
+    stop(fit_and_watch, tmp_path / "broken", last - 2, resume=True, **settings)
+    assert state(fit_and_watch(tmp_path / "broken", resume=True, **settings)) == state(whole)
+    assert records(fit_and_watch(whole, resume=True, epochs=7))[-1]["epoch"] == 7
+
+
+def test_only_a_run_without_a_limit_may_be_extended():
+    limits = [{}, {"epochs": 3}, {"max_steps": 9}, {"max_minutes": 1}]
+    assert [Recipe(**each).sized_for(2_000_000).extension for each in limits] == [3, 1, 1, 1]
+
+
+@pytest.mark.parametrize(("given", "stored"), [(None, 1.4), (0.5, 0.5)])
+def test_the_length_penalty_is_chosen_on_validation(fit, tmp_path, monkeypatch, caplog, given, stored):
+    caplog.set_level(logging.INFO)
+    validation = pairs(100, seed=5)
+
+    def translate(self, lines, beam=None, length_penalty=None):
+        return [pair[length_penalty == 1.4] for pair in validation]  # or else it copies
+
+    monkeypatch.setattr(Translator, "translate", translate)
+    description = storage.read_description(fit(tmp_path, max_steps=1, valid_pairs=validation, length_penalty=given))
+    assert description.search.length_penalty == stored
+    assert (description.provenance.scores["accuracy"] == 100) == (given is None)
+    assert ("no better than copying" in caplog.text) == (given is not None)
+    assert "What would help most: more pairs than these 100; and text in the target" in caplog.text

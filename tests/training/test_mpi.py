@@ -143,3 +143,9 @@ def test_a_launch_without_mpi4py_is_refused(arguments, tmp_path):
     assert done.returncode == 1
     assert ".[mpi]" in only_error(done)
     assert not (tmp_path / "run").exists()
+
+
+@needs_mpi
+def test_ranks_train_both_models_of_back_translation(arguments, files, tmp_path):
+    done = launch(2, arguments(tmp_path, max_steps=3, target_text=files["target"]))
+    assert done.stderr.count(b"2 ranks") == 2

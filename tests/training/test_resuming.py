@@ -7,22 +7,11 @@ import pytest
 from benchmarks.kill_and_resume import kill_and_resume, outcome
 from examples.numbers_and_dates import pairs
 from seq2seq import Seq2SeqError, Translator, storage
-from seq2seq.errors import Interrupted
 from seq2seq.training.workspace import Workspace
 from tests.support import COMMAND
-from tests.training.support import checkpoint, contents, records, running, state
+from tests.training.support import checkpoint, contents, records, running, state, stop
 
 posix = pytest.mark.skipif(sys.platform == "win32", reason="needs POSIX signals")
-
-
-def stop(fit, folder, step, **settings):
-    def on_step(status):
-        if status.step == step:
-            signal.raise_signal(signal.SIGINT)
-
-    with pytest.raises(Interrupted, match=f"step {step} saved"):
-        fit(folder, on_step=on_step, **settings)
-    return folder
 
 
 def test_17_steps_and_then_23_more_equal_40_in_another_process(cli, arguments, forty_steps, tmp_path):
@@ -87,6 +76,7 @@ def test_resuming_a_finished_run_says_so_and_changes_nothing(fit, finished, fort
         ({"pairs": [("one", "un")]}, "not the data"),
         ({"learning_rate": 0.1}, "--learning-rate would have no effect"),
         ({"max_steps": 30}, "finished at step 40"),
+        ({"source_lang": "de"}, "translates en to fr, not de to fr"),
         ({"overwrite": True}, "choose one"),
     ],
 )
