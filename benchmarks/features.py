@@ -92,7 +92,7 @@ def localising(bench: Bench) -> Interfaces:
         catalogue, path = polib.POFile(), bench.folder / "messages.pot"
         catalogue.extend(polib.POEntry(msgid=line, msgctxt=str(at)) for at, line in enumerate(bench.lines(size)))
         catalogue.save(str(path))
-        return partial(run, "translate", "--model", bench.model, "--input", path, "--output", bench.folder / "out.po")
+        return partial(run, "translate", "--model", bench.model, "--input", path)
 
     yield "command", prepare
 

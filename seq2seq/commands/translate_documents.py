@@ -43,6 +43,8 @@ class Job:
         with self._bar(1, shown=output is not None or not os.isatty(1)) as bar:
             self._write(document, output, lambda share: bar(completed=share))
         log.info("%s: %s", document.unit.capitalize(), document.summary)
+        if document.doubtful:
+            log.info("The first doubtful ones: %s", ", ".join(dict.fromkeys(document.doubtful)))
 
     def folder(self, input: Path, output: Path | None, only: Format | None) -> None:
         """Mirror a tree. A file that fails does not stop the others."""

@@ -1,7 +1,7 @@
 """What every format's parser is given, and what it returns."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import astuple, dataclass, field
 
 from seq2seq.corpora.languages import Languages
@@ -11,6 +11,7 @@ from seq2seq.text.items import Text, TranslatedText
 from seq2seq.text.memory import Memory
 
 MAX_BYTES = 200_000_000  # of a document, once it is unpacked
+NAMED_DOUBTS = 10
 
 
 def read_whole(blocks: Iterable[bytes], name: object, max_bytes: int = MAX_BYTES) -> bytes:
@@ -82,6 +83,15 @@ class Document(ABC):
     def __init__(self) -> None:
         self.texts: list[Text] = []
         self.summary = Summary()  # complete after `write`
+        self.doubtful: list[str] = []  # where the first doubtful paragraphs are
+
+    def count(self, translations: Sequence[TranslatedText], place: Callable[[int], str]) -> None:
+        """`place` says where the text with a given number is."""
+        self.summary = Summary()
+        for translation in translations:
+            self.summary.count(translation)
+        numbers = [number for number, each in enumerate(translations) if each.doubts]
+        self.doubtful = list(map(place, numbers[:NAMED_DOUBTS]))
 
     @abstractmethod
     def write(self, translations: Sequence[TranslatedText]) -> bytes:

@@ -78,8 +78,11 @@ class MarkedUp(Document):
                     start = passage.end
             return "".join(parts) + self.source[start:end]
 
-        for translation in translations:
-            self.summary.count(translation)
+        def place(number: int) -> str:
+            line = 1 + self.source.count("\n", 0, self._passages[number].start)
+            return f"line {line}"
+
+        self.count(translations, place)
         return between(0, len(self.source))
 
     def write(self, translations: Sequence[TranslatedText]) -> bytes:

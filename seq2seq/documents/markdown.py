@@ -170,7 +170,7 @@ class Markdown(MarkedUp):
         """A sign that is harmless in its paragraph may not be in the whole, so the whole is checked too."""
         wanted = structure(self.source[self._body :])
         for strict in (False, True):
-            self._strict, self._unwritable, self.summary = strict, 0, Summary()
+            self._strict, self._unwritable = strict, 0
             written = self.written(translations)
             if structure(written[self._body :]) == wanted:
                 self.summary += Summary(drafted=-self._unwritable, left=self._unwritable)

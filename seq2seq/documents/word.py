@@ -4,6 +4,7 @@ import io
 import zipfile
 import zlib
 from collections.abc import Sequence
+from textwrap import shorten
 
 from lxml import etree
 
@@ -45,8 +46,8 @@ class Word(Document):
                         self._places.append((picture, name))
 
     def write(self, translations: Sequence[TranslatedText]) -> bytes:
+        self.count(translations, lambda number: f'"{shorten(written(translations[number].text), 40)}"')
         for (element, attribute), text, translation in zip(self._places, self.texts, translations, strict=True):
-            self.summary.count(translation)
             if attribute:
                 element.set(attribute, written(translation.text))
             elif translation.text != text:
