@@ -11,6 +11,7 @@ from seq2seq.commands.data_options import Encoding
 from seq2seq.commands.options import SEARCH, Beam, Device, Glossary, GlossaryColumns, Models, Precision, Quiet, Threads
 
 OUTPUT = "Output"
+MODEL_FILES = ("config.json", "metrics.jsonl", "*.model", "*.safetensors")
 Format = Literal["text", "jsonl", "moses"]
 InputFormat = Literal["auto", "text", "po", "xliff", "html", "markdown", "srt", "vtt", "docx"]
 
@@ -109,7 +110,8 @@ def translate(
     if alignments and not translator.has_attention:
         raise Seq2SeqError("--alignments needs a model with attention")
     search: dict[str, Any] = {"beam": beam, "length_penalty": length_penalty, "split": split, "batch_size": batch_size}
-    resources = [*(model or ()), *(memory or ()), *filter(None, [glossary])]
+    resources = [*filter(None, [glossary, *(model or ())]), *(translator.memory.files if translator.memory else ())]
+    resources += [path for folder in model or () for pattern in MODEL_FILES for path in folder.glob(pattern)]
     shows_bar = not quiet and sys.stderr.isatty()
 
     if is_folder or kind != "text":

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator, Sequence
+from functools import partial
 from html import escape
 from typing import NamedTuple
 
@@ -19,12 +20,13 @@ def _names(names: str) -> frozenset[str]:
     return frozenset(names.split())
 
 
-CODE = _names("code kbd samp tt var")
-INLINE = CODE | _names(
+_CODE = _names("code kbd samp tt var")
+INLINE = _CODE | _names(
     "a abbr acronym b bdi bdo big cite data del dfn em font i ins mark nobr q s small span strike strong sub sup time u"
 )
-_RAW = _names("iframe noembed noframes plaintext script style textarea title xmp")  # they hold no tags
-_UNTRANSLATED = CODE | _RAW - {"title"} | _names("link listing pre rp rt")
+_DATA = _names("iframe noembed noframes plaintext script style textarea xmp")
+_RAW = _DATA | {"title"}  # they hold no tags
+_UNTRANSLATED = _CODE | _names("listing pre rp rt")
 _VOID = _names("area base br col embed hr img input link meta source track wbr")
 _ROLES = {"br": "newline", "img": "aside", "wbr": "aside", "svg": "aside", "math": "free"}
 _ATTRIBUTES = ("alt", "title", "placeholder", "aria-label")
@@ -90,11 +92,13 @@ def read_tag(document: MarkedUp, start: int, tag: str) -> tuple[Markup, bool]:
     if tag.startswith("</"):
         return document.markup(start, end, "close", name), True
     tag = _with_line_feeds(tag)
-    elements = [pair for pair in _walk(_parse(tag)) if isinstance(pair[0], Element) and pair[0].source_location]
-    for element, _ in elements:
-        _add_attributes(document, start, tag, element, True)
+    all_translated = True
+    for node, translated, labelled in _walk(_parse(tag)):
+        all_translated = all_translated and translated
+        if labelled and isinstance(node, Element):
+            _add_attributes(document, start, tag, node)
     role = _ROLES.get(name, "free") if name in _VOID or tag.endswith("/>") else "open"
-    return document.markup(start, end, role, name), all(translated for _, translated in elements)
+    return document.markup(start, end, role, name), all_translated
 
 
 def _with_line_feeds(html: str) -> str:
@@ -114,29 +118,29 @@ def _asked(element: Element) -> bool | None:
     return True if str(setting).lower() in ("yes", "") else None
 
 
-def _walk(root: Node) -> Iterator[tuple[Node, bool]]:
-    """Each node, and whether the text in it is translated."""
+def _walk(root: Node) -> Iterator[tuple[Node, bool, bool]]:
+    """Each node, and whether its text is translated, and its attributes. The title of a piece of code is prose."""
     waiting = [(root, True)]
     while waiting:
         node, translated = waiting.pop()
+        labelled = translated
         if isinstance(node, Element):
-            if node.namespace != Namespace.HTML or (node.tag in _RAW and node.tag in _UNTRANSLATED):
-                translated = False
-            elif (asked := _asked(node)) is not None:
-                translated = asked
-            elif node.tag in _UNTRANSLATED:
-                translated = False
-        yield node, translated
+            asked = _asked(node)
+            labelled = translated if asked is None else asked
+            is_data = node.namespace != Namespace.HTML or node.tag in _DATA
+            translated = labelled and not is_data and (asked or node.tag not in _UNTRANSLATED)
+        yield node, translated, labelled
         waiting += [(child, translated) for child in reversed(node.children)]
 
 
 def _tokens(document: MarkedUp, offset: int, html: str) -> list[_Token]:
     """The whole of `html`, in order. The texts in attributes are added to the document on the way."""
     tags, wholes = [], {}
-    for element, translated in _walk(_parse(html)):
+    for element, translated, labelled in _walk(_parse(html)):
         if not isinstance(element, Element) or not (place := element.source_location):
             continue
-        _add_attributes(document, offset, html, element, translated)
+        if labelled:
+            _add_attributes(document, offset, html, element)
         name, start, end = element.tag, place.start_tag.start_offset, place.start_tag.end_offset
         is_raw = name in _RAW and element.namespace == Namespace.HTML
         role = "open" if name in INLINE else _ROLES.get(name, "block") if name in _VOID else "block"
@@ -164,7 +168,7 @@ def _protected(tokens: list[_Token], wholes: dict[int, _Token], html: str) -> li
     # The tree does not say where its text came from, so a copy is parsed whose texts are their own numbers.
     numbers = {at for at, token in enumerate(tokens) if token.role == "text" and html[token.start : token.end].strip()}
     copy = "".join(f" {at} " if at in numbers else html[token.start : token.end] for at, token in enumerate(tokens))
-    for node, translated in _walk(turbohtml.parse(copy, positions=False, allow_declarative_shadow_roots=False)):
+    for node, translated, _ in _walk(turbohtml.parse(copy, positions=False, allow_declarative_shadow_roots=False)):
         if translated and isinstance(node, turbohtml.Text):
             numbers.difference_update(int(word) for word in node.data.split() if word.isdecimal())
 
@@ -212,19 +216,19 @@ def _unescaped(written: str) -> str:
 _write_text = escaping(lambda prose: escape(prose, quote=False))
 
 
-def _add_attributes(document: MarkedUp, offset: int, html: str, element: Node, translated: bool) -> None:
-    if not isinstance(element, Element) or not translated or not element.source_location:
+def _add_attributes(document: MarkedUp, offset: int, html: str, element: Element) -> None:
+    if not element.source_location or element.tag in ("link", "style"):  # their title names a set of styles
         return
     for name, place in element.source_location.attrs.items():
         if name in _ATTRIBUTES and (value := _VALUE.search(html, place.start_offset, place.end_offset)):
             quote = value[1]
             start, end = value.end(), place.end_offset - len(quote)
-
-            def write(text: Text, spell: Spell, quote: str = quote) -> str:
-                written = _write_text(text, spell)
-                if not quote:
-                    return '"{}"'.format(written.replace('"', "&quot;"))
-                return escaping(lambda prose: escape(prose, quote=False).replace(quote, escape(quote)))(text, spell)
-
             pieces = list(_pieces(document, offset, html, _Token(start, end, "text")))
-            document.add(offset + start, offset + end, pieces, write)
+            document.add(offset + start, offset + end, pieces, partial(_write_value, quote))
+
+
+def _write_value(quote: str, text: Text, spell: Spell) -> str:
+    """A value that had no quotes gains them."""
+    mark = quote or '"'
+    written = escaping(lambda prose: escape(prose, quote=False).replace(mark, escape(mark)))(text, spell)
+    return written if quote else f'"{written}"'

@@ -20,8 +20,10 @@ _PRINTF = re.compile(
              (?: <PRI\w++> | (?:hh?|ll?|[Lqjzt])?[A-Za-z@] ) )""",
     re.VERBOSE,
 )
+_PERCENT = re.compile(f"{_PRINTF.pattern} | %", re.VERBOSE)
 _ARGUMENT = re.compile(r"\{\s*+[\w.]*+|\}")
 _ICU = re.compile(r"\{\s*+\w++\s*+,\s*+(?:plural|select|selectordinal|number|date|time)\b")
+_ELISION = re.compile(r"\w'(?=[{}#])")
 # In Java, quotes make a sign plain, and an argument's own pattern may have them too.
 _JAVA_QUOTED = re.compile(r"''|'[{}][^']*+'|\{\d++,\s*+(?:date|time|number)[^{}']*+'[^{}]*+\}")
 _WRAP = r"""(?<=[^\s.:;!?]) [ ]?\n[ ]*+              # a line ends in mid-sentence, and the next is neither
@@ -77,14 +79,12 @@ class Message:
 
     def _escaped(self, prose: str) -> str:
         if self._is_printf:
-            unspaced = {each[0] for each in _PRINTF.finditer(self._source) if " " not in (each["flags"] or "")}
-            known = sorted(unspaced, key=len, reverse=True)
-            prose = re.sub("|".join([*map(re.escape, known), "(%)"]), lambda each: each[0] + (each[1] or ""), prose)
+            known = {each[0] for each in _PRINTF.finditer(self._source) if " " not in (each["flags"] or "")}
+            prose = _PERCENT.sub(lambda each: each[0] if each[0] in known or each[0] == "%%" else "%" + each[0], prose)
         if "{" in self._source and not self._is_printf and _BRACE_FLAGS.isdisjoint(self._flags):
             # To ICU, the apostrophe of l'{name} quotes the brace. A curly one is right whatever reads the message.
-            elided = (each for each in re.findall(r"\w'(?=[{}#])", prose) if each not in self._source)
-            for elision in set(elided):
-                prose = re.sub(rf"{elision}(?=[{{}}#])", elision[0] + ("''" if self._is_icu else "’"), prose)
+            own, mark = set(_ELISION.findall(self._source)), "''" if self._is_icu else "’"
+            prose = _ELISION.sub(lambda each: each[0] if each[0] in own else each[0][0] + mark, prose)
         return prose
 
     def fits(self, translation: str) -> bool:

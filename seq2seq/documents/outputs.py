@@ -1,7 +1,7 @@
 """Refusing an output that would cost the user something, before any work is done."""
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 
 from seq2seq.corpora.languages import base, is_code
@@ -19,7 +19,7 @@ def is_in_place(input: Path | None, output: Path | None) -> bool:
 
 
 def check_output(input: Path | None, output: Path | None, format: Format, resources: Sequence[Path] = ()) -> None:
-    """`resources` are the other files and folders being read: models, memories and the glossary."""
+    """`resources` are the other files being read: those of the models and the memory, and the glossary."""
     if output is None or (format in CATALOGUES and is_in_place(input, output)):
         return
     if is_in_place(input, output):
@@ -27,7 +27,7 @@ def check_output(input: Path | None, output: Path | None, format: Format, resour
             f"the translation would replace its original, {input}. Name another --output: "
             "only PO and XLIFF files are filled in place"
         )
-    refuse_overwriting(output, input or STDIN, *_files_among(resources, output))
+    refuse_overwriting(output, input or STDIN, *resources)
 
     name, start = plain_name(output), _start(output) if output.is_file() else b""
     named = format_named(name)
@@ -43,13 +43,6 @@ def check_output(input: Path | None, output: Path | None, format: Format, resour
     found = recognise(start)
     if found and format not in found.formats and not start.startswith(b'{"line": '):  # our own JSON Lines
         raise Seq2SeqError(f"{output} seems to be {found.what}, and would be lost. Name another file, or delete it")
-
-
-def _files_among(resources: Sequence[Path], output: Path) -> Iterable[Path]:
-    """The resources, and the output itself if it is a part of one that is a folder."""
-    yield from resources
-    if any(each.is_dir() and output.resolve().is_relative_to(each.resolve()) for each in resources):
-        yield output
 
 
 def _start(path: Path) -> bytes:

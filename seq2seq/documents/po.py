@@ -172,7 +172,7 @@ def _sources(entry: po_syntax.Message, counts: list[list[int]]) -> dict[int, str
     """The text to translate for each empty form."""
     if not entry.plural:
         return {0: entry.source}
-    one, many = (set(re.findall(r"[%{$]\S*?[A-Za-z\d}](?!\w|\))", text)) for text in (entry.source, entry.plural))
+    one, many = (set(re.findall(r"[%{$]\S{0,80}?[A-Za-z\d}](?!\w|\))", text)) for text in (entry.source, entry.plural))
 
     def is_singular(numbers: list[int]) -> bool:  # Russian uses it for 21 too, where "One file" would not do
         return len(counts) > 1 and 1 in numbers and (max(numbers) == 1 or one == many)

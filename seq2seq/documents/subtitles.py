@@ -5,6 +5,8 @@ import re
 from collections.abc import Callable, Iterator
 from itertools import pairwise
 
+import turbohtml
+
 from seq2seq.documents.document import Original
 from seq2seq.documents.editing import MarkedUp, Spell, escaping
 from seq2seq.documents.inline import Markup, ends_sentence, runs_on, without_empty_lines
@@ -40,7 +42,7 @@ def read_vtt(original: Original) -> MarkedUp:
     if not document.source.lstrip().startswith("WEBVTT"):
         raise Seq2SeqError(f"{original.name} is not WebVTT: it does not start with WEBVTT")
     cues = list(_cues(document.source, ends_at_blank=True))
-    return _with_cues(document, cues, html.unescape, lambda prose: html.escape(prose, quote=False))
+    return _with_cues(document, cues, turbohtml.unescape, lambda prose: html.escape(prose, quote=False))
 
 
 def _cues(source: str, ends_at_blank: bool) -> Iterator[Span]:

@@ -15,10 +15,12 @@ from seq2seq.documents.catalogues import AUTHOR, Catalogue, needs_review, note_o
 from seq2seq.documents.document import Original
 from seq2seq.documents.inline import text_of
 from seq2seq.documents.messages import Message
-from seq2seq.documents.xliff_inline import pieces_of, written
+from seq2seq.documents.xliff_inline import kept_at_starts, pieces_of, written
 from seq2seq.documents.xml_editing import XmlEditor
 from seq2seq.errors import Seq2SeqError
 from seq2seq.text.items import TranslatedText
+
+MAX_ELEMENTS = 5000  # in a unit, whose sentences are each looked up among the others
 
 # On <target> in XLIFF 1.2, and on <segment> in 2.0.
 DRAFT_1 = {"state": "needs-review-translation", "state-qualifier": "mt-suggestion"}
@@ -53,6 +55,9 @@ class Xliff(Catalogue):
         self._segments = list(root.iter(*(f"{{*}}{name}" for name in SEGMENTS)))
         for languages in dict.fromkeys(map(languages_of, self._segments)):
             self.check_languages(languages)
+        if root.xpath(f"boolean(//*[local-name()='trans-unit' or local-name()='unit'][descendant::*[{MAX_ELEMENTS}]])"):
+            raise Seq2SeqError(f"{original.name} has a unit of {MAX_ELEMENTS:,} elements or more, which is the limit")
+        self._kept = kept_at_starts(root)
         self._gaps = {each: [self._gap(each, *pair) for pair in _untranslated(each)] for each in self._segments}
         self._new_notes: dict[Element, list[str]] = {}  # for each 2.0 unit that has no <notes>
 
@@ -67,7 +72,8 @@ class Xliff(Catalogue):
         }
 
     def _gap(self, segment: Element, source: Element, target: Element | None) -> _Gap:
-        text, memory = text_of(pieces_of(self._editor, source)), self.original.memory
+        text = text_of(pieces_of(self._editor, source, self._kept.get(source, set())))
+        memory = self.original.memory
         if memory and (match := memory.find(text, context_of(segment))):
             return _Gap(source, target, match)
         spacing = next(filter(None, (each.get(_XML_SPACE) for each in (source, *source.iterancestors()))), None)

@@ -20,9 +20,9 @@ def written(text: Text, newline: str) -> str:
     return "".join(escaped(each) if isinstance(each, str) else each.data or escaped(each.text) for each in text)
 
 
-def pieces_of(editor: XmlEditor, source: Element) -> Iterator[str | Markup]:
-    """What lies between XLIFF 2.0's <sm translate="no"/> and its <em/> is one item, even if it began earlier."""
-    kept, held = _kept_at_start(source), list[str | Markup]()
+def pieces_of(editor: XmlEditor, source: Element, kept: set[str]) -> Iterator[str | Markup]:
+    """From an <sm translate="no"/> to its <em/> is one item. `kept` are such stretches that began earlier."""
+    held: list[str | Markup] = []
     for piece, element in _pieces(editor, source):
         _follow(kept, element)
         if kept or held:
@@ -43,16 +43,17 @@ def _follow(kept: set[str], element: Element | None) -> None:
         kept.discard(element.get("startRef"))
 
 
-def _kept_at_start(source: Element) -> set[str]:
-    kept: set[str] = set()
-    segment = source.getparent()
-    if local_name(segment) == "segment":
-        for mark in segment.getparent().iter("{*}sm", "{*}em", "{*}source"):
-            if mark is source:
-                break
-            if next(mark.iterancestors("{*}target"), None) is None:
+def kept_at_starts(root: Element) -> dict[Element, set[str]]:
+    """For each <source> that begins within stretches marked as not to be translated, their ids."""
+    starts = {}
+    for unit in root.iter("{*}unit"):
+        kept: set[str] = set()
+        for source in unit.iterfind("*/{*}source"):
+            if kept:
+                starts[source] = kept.copy()
+            for mark in source.iter("{*}sm", "{*}em"):
                 _follow(kept, mark)
-    return kept
+    return starts
 
 
 def _as_one(pieces: list[str | Markup]) -> Markup:

@@ -4,7 +4,7 @@ import re
 import unicodedata
 from collections import deque
 from collections.abc import Iterable, Sequence
-from pathlib import PurePath
+from pathlib import Path, PurePath
 from typing import Any, NamedTuple
 
 from seq2seq.errors import Seq2SeqError
@@ -30,6 +30,7 @@ class Memory:
 
     def __init__(self, pairs: Iterable[tuple[str, str]] = ()) -> None:
         self._entries: dict[Any, list[tuple[str | None, Any]]] = {}  # by the source, or by the source and its plural
+        self.files: list[Path] = []
         for number, pair in enumerate(pairs, 1):
             match pair:
                 case [str(source), str(target)]:
@@ -42,10 +43,11 @@ class Memory:
         """From files or folders, in any of the formats that a corpus may have."""
         from seq2seq.corpora.data import Data, open_inputs
 
-        memory = cls()
-        for bitext in open_inputs(Data(corpus=names, source_lang=source_lang, target_lang=target_lang)):
+        memory, data = cls(), Data(corpus=names, source_lang=source_lang, target_lang=target_lang)
+        for bitext in open_inputs(data):
             is_gettext = not _GETTEXT.isdisjoint(PurePath(bitext.name.lower()).suffixes)
             memory._add((entry for entry in bitext.entries if isinstance(entry, tuple)), "" if is_gettext else None)
+        memory.files = list(data.files())
         return memory
 
     def _add(self, pairs: Iterable[Any], usual_context: str | None) -> None:
@@ -144,10 +146,12 @@ def _with_items(target: str, source: Text, unspelt: Sequence[str]) -> tuple[list
     spaces = deque(space.start() for space in re.finditer(" ", target) if space.start() not in inside)
     done = 0
     for at, item in unplaced:
-        wanted = at * len(target) / length
+        wanted = (at - 1 if item.kind == "open" else at) * len(target) / length
         while len(spaces) > 1 and abs(spaces[1] - wanted) < abs(spaces[0] - wanted):
             spaces.popleft()
         start = max(done, spaces[0] + 1 if item.kind == "open" else spaces[0]) if spaces else len(target)
+        if item.kind == "open" and spaces:  # so that the pair holds a word
+            spaces.popleft()
         done = start + 1 if item.kind == "wrap" and target[start : start + 1] == " " else start
         places.append((start, done, item))
 

@@ -26,6 +26,7 @@ from tests.documents.support import parsed, saying, translated
             "<noscript><p>«Go»</p></noscript><template>«Go»</template>",
         ),
         ('See <img alt="A dog" src="a dog"> it', '«See <img alt="«A dog»" src="a dog"> it»'),
+        ("<textarea placeholder='Go'>Keep</textarea>", "<textarea placeholder='«Go»'>Keep</textarea>"),
         ("<abbr title=Dog>1</abbr>", '<abbr title="«Dog»">1</abbr>'),
         ("<a href=a>Home</a> | <a href=b>Help</a>", "<a href=a>«Home»</a> | <a href=b>«Help»</a>"),
         ("Ann Lee<br>Main Street", "«Ann Lee»<br>«Main Street»"),
