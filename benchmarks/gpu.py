@@ -27,7 +27,7 @@ from seq2seq.corpora.lines import read_lines
 from seq2seq.corpora.ragged import Ragged
 from seq2seq.hardware import choose_device
 from seq2seq.kernels.devices import Device
-from seq2seq.text.codec import Codec
+from seq2seq.text.fitting import fit_codec
 from seq2seq.training.learner import Learner
 from seq2seq.training.recipe import Recipe
 
@@ -72,7 +72,7 @@ def rate(steps: list[Callable[[], None]], batches: list[Batch]) -> float:
 
 def compare_training(device: Device, folder: Path) -> None:
     pairs = list(read_pairs(Data([folder / "train.en.gz"], [folder / "train.fr.gz"])))
-    real = real_batches(Codec.fit(pairs, vocab_size=VOCABULARY), pairs, Recipe(batch_tokens=2048), 8)
+    real = real_batches(fit_codec(pairs, vocab_size=VOCABULARY), pairs, Recipe(batch_tokens=2048), 8)
     print("| target tokens/s | seq2seq | PyTorch graph | ratio | PyTorch eager | seq2seq, default optimiser |")
     print("|---" * 6 + "|")
     for name, width, tokens, batches in [

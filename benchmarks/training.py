@@ -24,6 +24,8 @@ from seq2seq.corpora.ragged import Ragged
 from seq2seq.kernels.cpu.machine import processor
 from seq2seq.kernels.devices import Device, open_device
 from seq2seq.text.codec import Codec
+from seq2seq.text.fitting import fit_codec
+from seq2seq.text.pipeline import Pipeline
 from seq2seq.training.learner import Learner
 from seq2seq.training.optimisers import MEASURE_EVERY, REFRESH_EVERY
 from seq2seq.training.presets import PRESETS, chosen_options
@@ -35,7 +37,9 @@ KEEP_MEMORY = dict.fromkeys(["MALLOC_TRIM_THRESHOLD_", "MALLOC_MMAP_THRESHOLD_"]
 
 def real_batches(codec: Codec, pairs: list, recipe: Recipe, wanted: int) -> list[tuple[Ragged, Ragged]]:
     """Batches from across the range of lengths, sorted so that PyTorch has the least padding."""
-    encoded = sorted(zip(*codec.encode_pairs(pairs), strict=True), key=lambda pair: (len(pair[0]), len(pair[1])))
+    pipeline = Pipeline(codec)
+    sides = (side.tolist() for side in pipeline.encode_pairs(pipeline.mask_pair(*pair) for pair in pairs))
+    encoded = sorted(zip(*sides, strict=True), key=lambda pair: (len(pair[0]), len(pair[1])))
     sources, targets = (Ragged.of(side) for side in zip(*encoded, strict=True))
     if rows := recipe.batch_sentences:
         cuts = [(at, at + rows) for at in range(0, len(encoded) - rows, rows)]
@@ -94,7 +98,7 @@ def main() -> None:
     chosen = chosen_options(options.preset, None, {"hidden": options.hidden, "vocab_size": options.vocab_size})
     recipe = Recipe(**{"vocab_size": 8000, "batch_tokens": 2048, "dropout": 0.2, **chosen})
     pairs = list(islice(read_pairs(Data([options.source], [options.target])), 30_000))
-    codec = Codec.fit(pairs, vocab_size=min(recipe.vocab_size, 32_000), unit=recipe.unit, joint=recipe.joint_vocab)
+    codec = fit_codec(pairs, vocab_size=min(recipe.vocab_size, 32_000), unit=recipe.unit, joint=recipe.joint_vocab)
     # The model has all the rows that were asked for. Both sides spare the output layer those that only sources use.
     unused = len(codec.source) - len(codec.target) if recipe.joint_vocab else 0
     shape = recipe.architecture(recipe.vocab_size, recipe.target_vocab_size or recipe.vocab_size - unused)

@@ -1,27 +1,40 @@
 """Text in, text out."""
 
 import logging
-import math
+import operator
 import os
-import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from heapq import nlargest
+from itertools import starmap
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
+from seq2seq.decoding.drafts import Draft, Drafter, best_choices
 from seq2seq.decoding.engine import Engine
-from seq2seq.decoding.search import Hypothesis, SearchSettings
+from seq2seq.decoding.settings import SearchSettings
 from seq2seq.errors import Seq2SeqError
 from seq2seq.hardware import choose_device
 from seq2seq.storage import BUNDLED_FOLDER, SavedModel, read_model
-from seq2seq.text.codec import Glossary, Line
-from seq2seq.text.items import Item, Text, TranslatedText, joined
+from seq2seq.text.characters import as_line
+from seq2seq.text.checking import severity
+from seq2seq.text.glossary import Glossary
+from seq2seq.text.items import Text, TranslatedText, joined, written
 from seq2seq.text.memory import Memory
+from seq2seq.text.pipeline import Layout, Pipeline, Stretch
 
 log = logging.getLogger(__name__)
 
 Location = str | os.PathLike[str]
+Terms = Mapping[str, str] | Iterable[tuple[str, str]]
+
+
+class Sentence(NamedTuple):
+    """One of the stretches that a line was translated in."""
+
+    source: str
+    text: str
+    confidence: float
+    doubts: list[str]
 
 
 @dataclass(frozen=True)
@@ -37,6 +50,8 @@ class Translation:
     attention: list[list[list[float]]] | None = None
     confidence: float = 1.0  # from 0 to 1
     doubts: list[str] = field(default_factory=list)  # short reasons; none if it passed the check
+    sentences: list[Sentence] = field(default_factory=list)
+    from_memory: bool = False
 
     @property
     def alignment(self) -> list[tuple[int, int]]:
@@ -53,7 +68,7 @@ class Translator:
     """A model, or an ensemble of several, ready to translate. Safe to share between threads.
 
     Without a `model`, it is the bundled one, from English to French.
-    `precision` is auto, int8 or float32. `glossary` is a file of terms, or (source, target) pairs, to enforce;
+    `precision` is auto, int8 or float32. `glossary` is a file of terms, a dictionary or pairs, to enforce;
     `columns` picks two of that file's.
     """
 
@@ -64,7 +79,7 @@ class Translator:
         device: str = "auto",
         threads: int | None = None,
         precision: str = "auto",
-        glossary: Location | Iterable[tuple[str, str]] | None = None,
+        glossary: Location | Terms | None = None,
         columns: str | None = None,
         memory: Location | Sequence[Location] | Iterable[tuple[str, str]] | None = None,
     ) -> None:
@@ -81,13 +96,15 @@ class Translator:
         for name, each in zip(names, saved, strict=True):
             if not each.description.architecture.encoder:
                 raise Seq2SeqError(f"{name} is a language model; use it with `seq2seq generate`")
-            if each.description.codec.files() != self._codec.files():
+            codec = each.description.codec
+            if (codec.source.model, codec.target.model) != (self._codec.source.model, self._codec.target.model):
                 raise Seq2SeqError(
                     f"{name} has a different vocabulary from {names[0]}. "
                     "An ensemble's members must be trained on the same data with the same vocabulary options"
                 )
         self.source_lang, self.target_lang = (self._codec.settings.source_lang, self._codec.settings.target_lang)
         self.has_attention = any(each.description.architecture.attention for each in saved)
+        self._pipeline = Pipeline(self._codec)
         self._glossary = None if glossary is None else self._read_glossary(glossary, columns)
         self.memory = None if memory is None else self._read_memory(memory)
         self.device = choose_device(device, threads).device
@@ -97,7 +114,7 @@ class Translator:
             if not isinstance(name, SavedModel):  # one in training is validated once, which would not repay the memory
                 loaded.tabulate(self.device)
 
-    def _read_glossary(self, terms: Location | Iterable[tuple[str, str]], columns: str | None) -> Glossary:
+    def _read_glossary(self, terms: Location | Terms, columns: str | None) -> Glossary:
         if isinstance(terms, str | os.PathLike):
             return Glossary.read(Path(terms), self.source_lang, self.target_lang, columns)
         return Glossary(terms)
@@ -111,8 +128,12 @@ class Translator:
             log.warning("the memory holds no finished translation")
         return found
 
-    def _settings(self, beam: int | None, length_penalty: float | None, results: int, scores: bool) -> SearchSettings:
-        return replace(
+    def _drafter(
+        self, beam: int | None, length_penalty: float | None, batch_size: int | None, results: int, scores: bool
+    ) -> tuple[Drafter, SearchSettings]:
+        if batch_size is not None and operator.index(batch_size) < 1:
+            raise Seq2SeqError(f"the batch size must be at least 1, not {batch_size}")
+        settings = replace(
             self._defaults,
             beam=max(self._defaults.beam, results) if beam is None else beam,
             length_penalty=self._defaults.length_penalty if length_penalty is None else length_penalty,
@@ -120,18 +141,23 @@ class Translator:
             scores=scores,
             repeats=3 if self._codec.settings.unit == "character" else 2,
         )
+        if settings.results > 1:  # the rest of the beam replaces those that turn out to be the same text
+            settings = replace(settings, results=settings.beam)
+        return Drafter(self._engine, self._pipeline, settings, batch_size and int(batch_size)), settings
 
-    def _search(
-        self, lines: Iterable[str], settings: SearchSettings, split: bool | None, batch_size: int | None
-    ) -> list[tuple[Line, list[list[Hypothesis]]]]:
-        """Each line, with the hypotheses for each of its segments."""
-        if isinstance(lines, str):
-            raise TypeError("give a list of lines, not one string")
-        if batch_size is not None and batch_size < 1:
-            raise Seq2SeqError(f"the batch size must be at least 1, not {batch_size}")
-        prepared = self._codec.prepare(list(lines), split=split, glossary=self._glossary)
-        found = iter(self._engine.search([ids for line in prepared for ids in line.segments], settings, batch_size))
-        return [(line, [next(found) or [_NOTHING] for _ in line.segments]) for line in prepared]
+    def _prepare(
+        self, texts: Sequence[Text], split: bool | None, use_memory: bool = True
+    ) -> tuple[list[Layout], list[TranslatedText | None]]:
+        """Each text's layout, which is empty if the memory has its translation."""
+        stored = [self.memory.find(text) if self.memory and use_memory else None for text in texts]
+        prepare, glossary = self._pipeline.prepare, self._glossary
+        return [
+            [] if found else prepare(text, split, glossary) for text, found in zip(texts, stored, strict=True)
+        ], stored
+
+    def _best(self, drafter: Drafter, layouts: list[Layout], once: bool = False) -> Iterator[Draft]:
+        for layout, stretches in zip(layouts, drafter.draft(layouts, once=once), strict=True):
+            yield drafter.join(layout, [drafts[0] for drafts in stretches])
 
     def translate(
         self,
@@ -143,8 +169,10 @@ class Translator:
         batch_size: int | None = None,
     ) -> list[str]:
         """One translation for each line. What is left as None follows the model: a beam of 5, usually."""
-        searched = self._search(lines, self._settings(beam, length_penalty, 1, False), split, batch_size)
-        return [line.assemble([each[0].ids for each in segments]) for line, segments in searched]
+        drafter, _ = self._drafter(beam, length_penalty, batch_size, results=1, scores=False)
+        layouts, stored = self._prepare(_as_texts(lines), split)
+        drafts = self._best(drafter, layouts)
+        return [written(found.text) if found else _string(draft) for draft, found in zip(drafts, stored, strict=True)]
 
     def translate_texts(
         self,
@@ -157,32 +185,13 @@ class Translator:
         use_memory: bool = True,
     ) -> list[TranslatedText]:
         """Each text of prose and protected items in translation, with its confidence and doubts."""
-        texts = [joined(text) for text in texts]
-        layouts = []
-        for text in texts:
-            shapes = {"open": "<c {}>", "close": "</c {}>", "break": "\n{{c{}}}\n"}
-            line = "".join(
-                each if isinstance(each, str) else shapes.get(each.kind, "{{c{}}}").format(at)
-                for at, each in enumerate(text)
-            )
-            layouts.append(line.split("\n"))
-        lines = [line for layout in layouts for line in layout]
-        found = iter(self.nbest(lines, 1, beam, length_penalty=length_penalty, split=split, batch_size=batch_size))
-        results = []
-        for text, layout in zip(texts, layouts, strict=True):
-            best = [next(found)[0] for _ in layout]
-            spaced = (
-                line.replace(line.strip(), each.text, 1) if line.strip() else line
-                for line, each in zip(layout, best, strict=True)
-            )
-            output = re.sub(r"\n(\{c\d+\})\n", r"\1", "\n".join(spaced))
-            parts = re.split(r"(?:\{c|</?c )(\d+)[}>]", output)
-            items: list[str | Item] = [text[int(part)] if at % 2 else part for at, part in enumerate(parts)]
-            if use_memory and self.memory and (stored := self.memory.find(text)):
-                results.append(stored)
-            else:
-                results.append(TranslatedText(joined(items), min(each.confidence for each in best), []))
-        return results
+        drafter, _ = self._drafter(beam, length_penalty, batch_size, results=1, scores=True)
+        sources = [joined(text) for text in texts]
+        layouts, stored = self._prepare(sources, split, use_memory)
+        return [
+            found or TranslatedText(self._pipeline.output(draft.text, source), draft.confidence, list(draft.doubts))
+            for source, draft, found in zip(sources, self._best(drafter, layouts, once=True), stored, strict=True)
+        ]
 
     def nbest(
         self,
@@ -195,63 +204,85 @@ class Translator:
         split: bool | None = None,
         batch_size: int | None = None,
     ) -> list[list[Translation]]:
-        """Up to n translations for each line, best first, with their scores."""
-        settings = self._settings(beam, length_penalty, n, True)
-        searched = self._search(lines, settings, split, batch_size)
-        chosen = [(line, _best_combinations(segments, n)) for line, segments in searched]
+        """Up to n different translations for each line, with their scores. The best that pass the check come first."""
+        drafter, settings = self._drafter(beam, length_penalty, batch_size, results=n, scores=True)
+        texts = _as_texts(lines)
+        layouts, stored = self._prepare(texts, split)
+        choices = [best_choices(stretches, n) for stretches in drafter.draft(layouts)]
         attention = None
         if alignments and self.has_attention:
-            sources = [ids for line, choices in chosen for _ in choices for ids in line.segments]
-            targets = [each.ids for _, choices in chosen for choice in choices for each in choice]
+            searched = [each for line in choices for choice in line for draft in choice for each in draft.searched]
+            sources, targets = [stretch.ids for stretch, _ in searched], [found.ids for _, found in searched]
             forced = self._engine.force(sources, targets, alignments=True)
             attention = (each.attention.tolist() for each in forced if each.attention is not None)
 
-        def translation(line: Line, choice: list[Hypothesis]) -> Translation:
-            token_scores = [score for each in choice for score in each.token_scores]
+        def translation(layout: Layout, choice: list[Draft]) -> Translation:
+            draft, stretches = drafter.join(layout, choice), (each for each in layout if isinstance(each, Stretch))
+            token_scores, tokens, source_tokens = draft.token_scores, [], []
+            for stretch, hypothesis in draft.searched:
+                read, wrote = self._pipeline.pieces(stretch, hypothesis.ids)
+                source_tokens += [*read, "</s>"]
+                tokens += [*wrote, "</s>"]
             return Translation(
-                line.assemble([each.ids for each in choice]),
+                _string(draft),
                 sum(token_scores) / max(1, len(token_scores)) ** settings.length_penalty,
                 sum(token_scores),
-                [piece for at, each in enumerate(choice) for piece in (*line.output_pieces(at, each.ids), "</s>")],
+                tokens,
                 token_scores,
-                [piece for at in range(len(choice)) for piece in (*line.source_pieces(at), "</s>")],
-                [next(attention) for _ in choice] if attention else None,
-                math.exp(sum(token_scores) / max(1, len(token_scores))),
+                source_tokens,
+                [next(attention) for _ in draft.searched] if attention else None,
+                draft.confidence,
+                list(draft.doubts),
+                [
+                    Sentence(stretch.source.source(), _string(each), each.confidence, list(each.doubts))
+                    for stretch, each in zip(stretches, choice, strict=True)
+                ],
             )
 
-        return [
-            sorted((translation(line, choice) for choice in choices), key=lambda each: -each.score)
-            for line, choices in chosen
-        ]
+        def rank(translation: Translation) -> tuple[int, float]:
+            return severity(translation.doubts), -translation.score
+
+        results = []
+        for text, layout, line, found in zip(texts, layouts, choices, stored, strict=True):
+            if found:
+                results.append([_remembered(written(text), found, [] if attention else None)])
+            else:
+                results.append(sorted((translation(layout, choice) for choice in line), key=rank))
+        return results
 
     def token_scores(self, sources: Sequence[str], targets: Sequence[str]) -> list[list[float]]:
         """The log-probability of each token of each target, </s> last, given its source."""
-        if isinstance(sources, str) or isinstance(targets, str):
-            raise TypeError("give lists of lines, not strings")
+        sources, targets = _strings(sources), _strings(targets)
         if len(sources) != len(targets):
             raise Seq2SeqError(f"there are {len(sources):,} sources but {len(targets):,} targets")
-        forced = self._engine.force(*self._codec.encode_pairs(zip(sources, targets, strict=True)))
-        return [each.token_scores.tolist() for each in forced]
+        pairs = starmap(self._pipeline.mask_pair, zip(sources, targets, strict=True))
+        source_ids, target_ids = self._pipeline.encode_pairs(pairs)
+        return [each.token_scores.tolist() for each in self._engine.force(source_ids.tolist(), target_ids.tolist())]
 
     def score(self, sources: Sequence[str], targets: Sequence[str]) -> list[float]:
         """The natural logarithm of each target's probability, given its source."""
         return list(map(sum, self.token_scores(sources, targets)))
 
 
-_NOTHING = Hypothesis([], -1e9, [-1e9])  # all that a model whose scores overflow can find
+def _strings(lines: Iterable[str]) -> list[str]:
+    if isinstance(lines, str):
+        raise TypeError("give a list of lines, not one string")
+    lines = list(lines)
+    for number, line in enumerate(lines, 1):
+        if not isinstance(line, str):
+            raise Seq2SeqError(f"line {number:,} is {line!r:.40}, not a string")
+    return lines
 
 
-def _best_combinations(segments: list[list[Hypothesis]], n: int) -> list[list[Hypothesis]]:
-    """The n best ways to take one hypothesis from each segment. The first takes the best of each."""
-    best: list[tuple[float, tuple]] = [(0.0, ())]  # a score, and its choices as a linked list
-    for hypotheses in segments:
-        grown = ((score + each.score, (before, each)) for score, before in best for each in hypotheses)
-        best = nlargest(n, grown, key=lambda entry: entry[0])
-    combinations = []
-    for _, link in best:
-        choice = []
-        while link:
-            link, last = link
-            choice.append(last)
-        combinations.append(choice[::-1])
-    return combinations
+def _as_texts(lines: Iterable[str]) -> list[Text]:
+    return [[as_line(line)] for line in _strings(lines)]
+
+
+def _string(draft: Draft) -> str:
+    return written(draft.text.output()) if draft.text.placeholders else draft.text.text
+
+
+def _remembered(source: str, found: TranslatedText, attention: list | None) -> Translation:
+    text = written(found.text)
+    sentences = [Sentence(source, text, found.confidence, found.doubts)]
+    return Translation(text, 0.0, 0.0, [], [], [], attention, found.confidence, found.doubts, sentences, True)

@@ -9,7 +9,7 @@ from examples.numbers_and_dates import pairs
 from seq2seq import Seq2SeqError, Translator
 from seq2seq.evaluation import bleu
 from seq2seq.storage import read_description, read_model
-from seq2seq.text.codec import Codec
+from seq2seq.text.fitting import fit_codec
 from tests.models import untrained
 
 SOURCES, TARGETS = map(list, zip(*pairs(70, seed=77), strict=True))
@@ -82,7 +82,7 @@ def test_a_wide_beam_does_not_shorten_translations(translator):
 
 
 def test_a_beam_wider_than_the_vocabulary(tmp_path):
-    codec = Codec.fit([("abc", "abc")], vocab_size=300, unit="character")
+    codec = fit_codec([("abc", "abc")], vocab_size=300, unit="character")
     assert len(codec.target) < 300
     assert len(Translator(untrained(tmp_path, codec)).nbest(["a"], 300)[0]) == 300
 
@@ -118,7 +118,7 @@ def test_an_ensemble_takes_alignments_from_a_member_that_attends(tiny_model, cod
 
 
 def test_an_ensemble_refuses_another_vocabulary_of_the_same_size(tmp_path):
-    codecs = [Codec.fit([(text, text)], vocab_size=300, unit="character") for text in ("abc", "xyz")]
+    codecs = [fit_codec([(text, text)], vocab_size=300, unit="character") for text in ("abc", "xyz")]
     assert len(codecs[0].target) == len(codecs[1].target)
     folders = [untrained(tmp_path / name, each) for name, each in zip("ab", codecs, strict=True)]
     with pytest.raises(Seq2SeqError, match="different vocabulary"):

@@ -6,8 +6,6 @@ from itertools import groupby
 from typing import Literal, NamedTuple
 
 from seq2seq.text.characters import UNSPACED
-from seq2seq.text.markup import keep_valid
-from seq2seq.text.spans import Span
 
 Translate = Callable[[list[str]], list[str]]
 Kind = Literal["literal", "tag", "positional", "break", "wrap"]
@@ -40,7 +38,7 @@ class _Stretch(NamedTuple):
     """One line for the model. It holds a token for each code, in a shape that the codec carries through."""
 
     line: str
-    codes: dict[str, Span]
+    codes: dict[str, str]
     wraps: dict[int, str]  # by their place in the line
     pieces: list[Piece]
 
@@ -52,10 +50,7 @@ class _Stretch(NamedTuple):
         parts = TOKEN.split(translation)
         if sorted(parts[1::2]) != sorted(self.codes):
             return None
-        spans = list(self.codes.values())
-        if not any(span.kind == "positional" and span.output[0] == "<" for span in spans):  # or else nothing may move
-            spans = keep_valid([self.codes[token] for token in parts[1::2]], tuple(spans))
-        parts[::2], parts[1::2] = map(escape, parts[::2]), [span.output for span in spans]
+        parts[::2], parts[1::2] = map(escape, parts[::2]), [self.codes[token] for token in parts[1::2]]
         return "".join(parts)
 
     def _wrapped(self, translation: str) -> str:
@@ -133,7 +128,7 @@ def _is_tag(piece: Piece) -> bool:
 
 
 def _stretch(pieces: list[Piece]) -> _Stretch:
-    line, codes, wraps = "", dict[str, Span](), dict[int, str]()
+    line, codes, wraps = "", dict[str, str](), dict[int, str]()
     for piece in pieces:
         if isinstance(piece, str):
             line += piece
@@ -145,6 +140,6 @@ def _stretch(pieces: list[Piece]) -> _Stretch:
             if _is_tag(piece):
                 shape = "</c {}>" if piece.markup[1] == "/" else "<c {}/>" if piece.markup[-2] == "/" else "<c {}>"
             token = shape.format(len(codes))
-            codes[token] = Span(token, piece.markup, piece.kind)
+            codes[token] = piece.markup
             line += token
     return _Stretch(line, codes, wraps, pieces)

@@ -23,6 +23,9 @@ def _from_1_to_2(stored: Stored) -> None:
 
 
 def _from_2_to_3(stored: Stored) -> None:
+    _fill(stored, "text", word_table=False, decompose=False, target_quotes="")
+    # No corpus decided these, so the vocabulary will.
+    _fill(stored, "text", carry_signs=None, copy_names=None, word_signs=None, character_ratio=None)
     _fill(stored, "recipe", heads=4, kind="sentences", text=None, extension=1, from_scratch=not stored.get("parent"))
     _fill(stored, "progress", halfway_loss=None, extended=False)
     if stored.get("parent") == "cdff1658":  # the checksum of the weights that came with format 2

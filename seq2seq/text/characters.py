@@ -11,9 +11,13 @@ _CONTROLS = re.compile("[\0-\x1f\x7f-\x9f\u2028\u2029]")
 _SURROGATES = re.compile("[\ud800-\udfff]")
 # Soft hyphen, zero-width space, direction marks, word joiner, byte-order mark. The zero-width joiner and
 # non-joiner stay: they are part of the spelling of Persian, Hindi and emoji.
-_INVISIBLE = "\xad\u061c\u200b\u200e\u200f\u202a\u202b\u202c\u202d\u202e\u2060\u2066\u2067\u2068\u2069\ufeff"
-_PLAIN = dict.fromkeys(_INVISIBLE, "") | dict(zip("‘’“”„\u2010\u2011", '\'\'"""--', strict=True))
+INVISIBLE = "\xad\u061c\u200b\u200e\u200f\u202a\u202b\u202c\u202d\u202e\u2060\u2066\u2067\u2068\u2069\ufeff"
+_PLAIN = dict.fromkeys(INVISIBLE, "") | dict(zip("‘’“”„\u2010\u2011", '\'\'"""--', strict=True))
 _FANCY = re.compile(f"[{''.join(_PLAIN)}]")
+
+# What ends a sentence, in any script.
+STOPS = ".!?…。！？｡؟۔।॥։።፧။។៕།༎\u037e᙮᠃꓿꘎"
+PAUSES = ",;:،؛、，；：፣፤"  # and what ends a clause
 
 LETTER = re.compile(r"[^\W\d_]")
 
@@ -21,6 +25,13 @@ LETTER = re.compile(r"[^\W\d_]")
 def one_line(text: str) -> str:
     """Control characters and line breaks become spaces."""
     return text if text.isprintable() else _SURROGATES.sub("\ufffd", _CONTROLS.sub(" ", text))
+
+
+def as_line(text: str) -> str:
+    """A line as it is translated: without its line end, and with no control characters but tabs and escapes."""
+    if text.isprintable():
+        return text
+    return "".join(each if each in "\t\x1b" else one_line(each) for each in re.split("([\t\x1b])", text.strip("\r\n")))
 
 
 def single_spaced(text: str) -> str:
@@ -31,12 +42,7 @@ def normalise(text: str) -> str:
     """The plain spelling of a source text. Unlike NFKC, it keeps the meaning of `10⁶` and `m²`."""
     if not text.isascii():
         text = unicodedata.normalize("NFC", _FANCY.sub(lambda match: _PLAIN[match[0]], text))
-        return " ".join(text.split())
-    return single_spaced(text)
-
-
-def is_blank(text: str) -> bool:
-    return not text.strip(" \u200c\u200d")
+    return " ".join(text.split())
 
 
 def is_unspaced(character: str) -> bool:
@@ -48,9 +54,6 @@ def in_word(character: str) -> bool:
     return bool(character) and unicodedata.category(character)[0] in "LMN" and not is_unspaced(character)
 
 
-def in_capitals(text: str) -> bool:
-    """Whether a text is written in capitals, rather than being an acronym or holding one."""
-    if not text.isupper():
-        return False
-    capitals = sum(map(str.isupper, text))
-    return capitals >= (3 if " " in text else 5) and 2 * capitals > sum(map(str.isalpha, text))
+def script(character: str) -> str:
+    """As Unicode's names give it: LATIN, CYRILLIC, CJK."""
+    return unicodedata.name(character, "").partition(" ")[0]

@@ -1,11 +1,11 @@
 """Terms that must be translated in one given way."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 
 from seq2seq.errors import Seq2SeqError
 from seq2seq.text.characters import UNSPACED, normalise, one_line
-from seq2seq.text.spans import Found, Span
+from seq2seq.text.masked import Found
 
 
 class Glossary:
@@ -15,14 +15,16 @@ class Glossary:
     so that `US` leaves `us` alone. Of two entries for one term, the first counts.
     """
 
-    def __init__(self, terms: Iterable[tuple[str, str]]) -> None:
+    def __init__(self, terms: Mapping[str, str] | Iterable[tuple[str, str]]) -> None:
         import regex  # unlike re, it keeps combining marks within a word
 
         self._token = regex.compile(rf"(?:[^\W{UNSPACED}]|(?<=\d)[.,](?=\d))+|\S")
         self._terms: dict[str, dict[str, str]] = {}  # by lower case, then as written
         self._beginnings: set[str] = set()  # each term up to the end of each of its tokens, in lower case
-        for source, target in terms:
-            source, target = normalise(one_line(source)), one_line(target).strip()
+        for entry in terms.items() if isinstance(terms, Mapping) else terms:
+            if not isinstance(entry, tuple | list) or [type(each) for each in entry] != [str, str]:
+                raise Seq2SeqError(f"a glossary's entry is a term and its translation, not {entry!r:.60}")
+            source, target = normalise(one_line(entry[0])), one_line(entry[1]).strip()
             if source and target:
                 self._terms.setdefault(source.lower(), {}).setdefault(source, target)
                 self._beginnings.update(source[: token.end()].lower() for token in self._token.finditer(source))
@@ -44,7 +46,7 @@ class Glossary:
         return sum(map(len, self._terms.values()))
 
     def may_match(self, text: str) -> bool:
-        """A quick test: does any word of this normalised text begin a term?"""
+        """A quick test: does any word of this text, in plain spelling, begin a term?"""
         return not self._beginnings.isdisjoint(map(str.lower, self._token.findall(text)))
 
     def find(self, text: str) -> Iterator[Found]:
@@ -53,14 +55,14 @@ class Glossary:
         for first, (start, _) in enumerate(tokens):
             longest = None
             for last in range(first, len(tokens) if start >= done else 0):
-                phrase = text[start : tokens[last][1]]
+                phrase = normalise(text[start : tokens[last][1]])
                 if phrase.lower() not in self._beginnings:
                     break
                 if translation := self._translation(phrase):
-                    longest = Span(phrase, translation, "term")
+                    longest = Found(start, tokens[last][1], "term", translation)
             if longest:
-                done = start + len(longest.source)
-                yield start, done, longest
+                done = longest.end
+                yield longest
 
     def _translation(self, phrase: str) -> str | None:
         entries = self._terms.get(phrase.lower(), {})

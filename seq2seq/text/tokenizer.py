@@ -142,9 +142,9 @@ class Tokenizer:
     def pieces(self, ids: Sequence[int]) -> list[str]:
         return [self._processor.id_to_piece(int(id)) for id in ids]
 
-    def rarity(self, ids: list[int]) -> tuple[float, list[int]]:
-        """For comparing spellings. Whole words all have the same score, but their ids run from frequent to rare."""
-        return -sum(map(self._processor.get_score, ids)), ids
+    def log_probability(self, ids: list[int]) -> float:
+        """Of a spelling, by the pieces' frequencies. Whole words and single characters have none, and give 0."""
+        return sum(map(self._processor.get_score, ids))
 
     def has_piece(self, text: str) -> bool:
         return self._processor.piece_to_id(text.replace(" ", _SPACE)) != UNKNOWN

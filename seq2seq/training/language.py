@@ -18,7 +18,8 @@ from seq2seq.language_model import LanguageModel, bits, stretches
 from seq2seq.model.provenance import Provenance
 from seq2seq.settings import flag
 from seq2seq.storage import Description, SavedModel
-from seq2seq.text.codec import Codec, Settings
+from seq2seq.text.codec import Codec
+from seq2seq.text.settings import Settings
 from seq2seq.text.tokenizer import Tokenizer
 from seq2seq.training.launcher import join_ranks
 from seq2seq.training.loop import Status

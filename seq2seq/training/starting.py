@@ -97,6 +97,8 @@ def resumption(
             f"the run in {folder} translates {description.languages}, not {task.languages}, and that cannot change on "
             "resuming. To start from it for other languages, use --init-from"
         )
+    if description.architecture.encoder and storage.read_config(folder)["text"]["carry_signs"] is None:
+        log.warning("an earlier release began this run. It goes on with this release's text steps, so not exactly")
     recipe, progress = continuing.resumed(saved.recipe, saved.progress, description, options)
     # A finished run has chosen a length penalty, but its validations did not use it.
     return replace(description, search=recipe.search), replace(saved, recipe=recipe, progress=progress)

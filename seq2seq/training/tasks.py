@@ -22,7 +22,9 @@ from seq2seq.evaluation.metrics import bleu_by_length, plain_scores
 from seq2seq.kernels.devices import Device
 from seq2seq.model.provenance import Provenance
 from seq2seq.storage import Description, SavedModel
-from seq2seq.text.codec import Codec
+from seq2seq.text.fitting import checked_overrides, coverage, fit_codec, refit
+from seq2seq.text.pipeline import Pipeline
+from seq2seq.training.augmentation import Augmentation
 from seq2seq.training.encoding import tokenise
 from seq2seq.training.recipe import Options, Recipe, vocab_size_for
 from seq2seq.training.verdict import scores_in_words, verdict
@@ -120,6 +122,7 @@ class Bitexts:
 class Translating(Task):
     def __init__(self, data: Bitexts, options: Options) -> None:
         self.data, self.fingerprint, self.languages = data, data.fingerprint, data.languages
+        self._text_settings = checked_overrides(options.get("text") or {})
         words = options["kind"] == "words" if "kind" in options else is_word_list(data.sample)
         self.defaults = {"kind": "words", "unit": "character"} if words else {}
         self.provenance = Provenance(
@@ -134,7 +137,7 @@ class Translating(Task):
         sample = self.data.sample
         if recipe.kind == "words":
             log.info("These are words or symbols: taking them as they stand, and judging by accuracy. See --kind.")
-        codec = Codec.fit(
+        codec = fit_codec(
             sample,
             vocab_size=recipe.vocab_size or vocab_size_for([text for pair in sample for text in pair]),
             target_vocab_size=recipe.target_vocab_size,
@@ -142,6 +145,8 @@ class Translating(Task):
             joint=recipe.joint_vocab,
             source_lang=self.languages.source,
             target_lang=self.languages.target,
+            prose=recipe.kind == "sentences",
+            overrides=recipe.text,
         )
         architecture = recipe.architecture(len(codec.source), len(codec.target))
         return Description(architecture, codec, recipe.search)
@@ -152,14 +157,17 @@ class Translating(Task):
         return not differ(description.languages, self.languages)
 
     def adopt(self, description: Description, new_data: bool = False) -> Description:
-        description.codec.study(self.data.sample)
-        log.info("The model's vocabulary on this corpus: %s", description.codec.coverage(self.data.sample))
+        if new_data:
+            description = replace(description, codec=refit(description.codec, self.data.sample, self._text_settings))
+        log.info("The model's vocabulary on this corpus: %s", coverage(description.codec, self.data.sample))
         return description
 
     def chunks(self, description: Description, threads: int) -> Iterator[Chunk]:
-        if words := description.codec.word_pairs:
-            log.info("The corpus has few short pairs: adding %s single words drawn from it.", f"{len(words):,}")
-        return tokenise(description.codec, chain(self.data.pairs(), words), threads)
+        pipeline = Pipeline(description.codec)
+        augmentation = Augmentation(pipeline, self.data.sample)
+        if fragments := augmentation.fragments:
+            log.info("Adding %s words and other fragments drawn from the corpus.", f"{len(fragments):,}")
+        return tokenise(pipeline, chain(self.data.pairs(), fragments), threads, augmentation)
 
     def validate(self, model: SavedModel, device: Device) -> Validation:
         translator = Translator(model, device=device.name, threads=device.threads)

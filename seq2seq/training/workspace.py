@@ -14,6 +14,7 @@ from filelock import FileLock, Timeout
 from seq2seq import storage
 from seq2seq.errors import Seq2SeqError
 from seq2seq.files import remove_drafts, replacing, writing
+from seq2seq.text.codec import WORD_TABLE
 from seq2seq.training.recipe import Recipe
 from seq2seq.training.schedule import Progress
 
@@ -21,7 +22,7 @@ CHECKPOINT, LOCK, TOKENS = "checkpoint.safetensors", ".seq2seq-lock", ".seq2seq-
 REVERSE = ".seq2seq-reverse"  # back-translation's model of the other direction, and its translations
 REPLACEMENT = ".seq2seq-replacement"  # a run that overwrites another, until its first validation
 MOMENTS = "optimiser.moments"
-_TOKENIZERS = ("tokenizer.model", "source.model", "target.model")
+_TOKENIZERS = ("tokenizer.model", "source.model", "target.model", WORD_TABLE)
 _OURS = (CHECKPOINT, storage.WEIGHTS, storage.METRICS, *_TOKENIZERS, storage.CONFIG)
 
 

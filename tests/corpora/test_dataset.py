@@ -5,7 +5,8 @@ import pytest
 
 from seq2seq.corpora import dataset as module
 from seq2seq.corpora.dataset import Dataset
-from seq2seq.text.codec import Codec
+from seq2seq.text.fitting import fit_codec
+from seq2seq.text.pipeline import Pipeline
 from seq2seq.training import encoding
 from seq2seq.training.encoding import tokenise
 
@@ -76,7 +77,8 @@ def test_no_file_outlives_the_dataset(tmp_path):
 
 def test_tokenising_does_not_depend_on_threads_or_chunks(tmp_path, monkeypatch):
     pairs = [(f"Room {number} is free.", f"La salle {number} est libre.") for number in range(500)]
-    codec = Codec.fit(pairs, vocab_size=400)
+    pipeline = Pipeline(fit_codec(pairs, vocab_size=400))
     monkeypatch.setattr(encoding, "_CHUNK_PAIRS", 70)
-    built = Dataset.build(tokenise(codec, iter(pairs), threads=3), tmp_path)
-    assert tuple(side.tolist() for side in built.take(np.arange(500))) == codec.encode_pairs(pairs, teach=True)
+    built = Dataset.build(tokenise(pipeline, iter(pairs), threads=3), tmp_path)
+    expected = pipeline.encode_pairs(pipeline.mask_pair(*pair) for pair in pairs)
+    assert [side.tolist() for side in built.take(np.arange(500))] == [side.tolist() for side in expected]

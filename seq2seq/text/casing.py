@@ -1,0 +1,175 @@
+"""The model reads ordinary case, whatever was typed: CAPITALS, Title Case, or one LOUD word."""
+
+import re
+import unicodedata
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from functools import cache, lru_cache
+from itertools import filterfalse
+from typing import Any, NamedTuple
+
+from seq2seq.corpora.languages import base
+from seq2seq.text.characters import LETTER
+from seq2seq.text.lexicon import Lexicon
+from seq2seq.text.masked import Masked, Placeholder
+from seq2seq.text.settings import Settings
+from seq2seq.text.tokenizer import MARK
+
+_DOTTED_I = ("tr", "az")  # the languages for which Unicode gives `i` another capital
+_ASCII_WITH_CAPITAL = re.compile(r"\b[a-z]*+[A-Z][A-Za-z]*+\b")
+_GREEK_ACCENT = re.compile("(?<=[Α-Ω])\u0301")
+
+
+class Case(NamedTuple):
+    """How a sentence was typed."""
+
+    capitals: bool = False
+    capitalised: bool = False  # it starts with a capital
+
+
+class Casing:
+    def __init__(self, settings: Settings, lexicon: Lexicon) -> None:
+        self._settings, self._lexicon = settings, lexicon
+        self._usual_case = lru_cache(maxsize=1 << 16)(
+            lambda word: lexicon.usual_case(word, lower(word, settings.source_lang))
+        )
+
+    @staticmethod
+    def fit(sample: Sequence[tuple[str, str]], settings: Settings) -> Settings:
+        return replace(settings, recase_capitals=sum(in_capitals(source) for source, _ in sample) < len(sample) / 5)
+
+    def apply(self, masked: Masked) -> tuple[Masked, Case]:
+        text = masked.text
+        capitalised = (masked.placeholders[0].source if text[:1] == MARK else text)[:1].isupper()
+        if not self._settings.recase_capitals or text[1:].islower():
+            return masked, Case(False, capitalised)
+        first, *others = capitalised_words(text) or [""]
+        if first[1:].islower() and all(word[1:].islower() and self._usual_case(word) == word for word in others):
+            return masked, Case(False, capitalised)
+        return masked.with_text(self.recased(text)), Case(in_capitals(text), capitalised)
+
+    def recased(self, text: str) -> str:
+        capitals = in_capitals(text)
+        heading = capitals or (self._settings.carry_signs and is_heading(text, self._lexicon))
+        texts, done = [], 0
+        for word in words_with_capitals(text):
+            usual = self._recased(word[0], bool(heading), capitals)
+            if usual != word[0]:
+                opens = opens_clause(text, word.start()) and not (heading and word.start() > 1)
+                texts += [text[done : word.start()], word[0][0] + usual[1:] if opens else usual]
+                done = word.end()
+        return "".join([*texts, text[done:]])
+
+    def _recased(self, word: str, heading: bool, capitals: bool) -> str:
+        if capitals:
+            return self._usual_case(word)
+        lexicon, lowered = self._lexicon, lower(word, self._settings.source_lang)
+        if not self._settings.carry_signs:
+            return word
+        if word.isupper() and len(word) > 1:
+            is_word = is_emphasis(word, lowered, lexicon) or lexicon.can_write(word[0] + lowered[1:])
+            return self._usual_case(word) if is_word and not lexicon.can_write(word) else word
+        return self._usual_case(word) if heading and word[1:] == lowered[1:] and lexicon.knows(lowered) else word
+
+    def undo(self, masked: Masked, case: Case) -> Masked:
+        if not case.capitals and not masked.placeholders:
+            return masked
+        language = self._settings.target_lang
+        placeholders = [
+            self._term(each, case, opening=index == 0 and masked.text[0] == MARK) if each.role == "term" else each
+            for index, each in enumerate(masked.placeholders)
+        ]
+        return Masked(upper(masked.text, language) if case.capitals else masked.text, tuple(placeholders))
+
+    def undo_without_model(self, masked: Masked) -> Masked:
+        """A line that is only a glossary's term takes its case as a sentence would."""
+        if not masked.placeholders or masked.placeholders[0].role != "term":
+            return masked
+        source = masked.placeholders[0].source
+        return self.undo(
+            masked, Case(source.isupper() and len(source) > 2 and self._is_loud(source), source[0].isupper())
+        )
+
+    def _is_loud(self, word: str) -> bool:
+        return self._lexicon.knows(lower(word, self._settings.source_lang))
+
+    def _term(self, term: Placeholder, case: Case, opening: bool) -> Placeholder:
+        text, language = str(term.output[0]), self._settings.target_lang
+        if case.capitals:
+            text = upper(text, language)
+        elif opening and case.capitalised and text.split()[0].islower():
+            text = upper(text[0], language) + text[1:]
+        return term._replace(output=(text, *term.output[1:]))
+
+
+def upper(text: str, language: str | None) -> str:
+    if language and base(language) in _DOTTED_I:
+        text = text.replace("i", "İ")
+    text = text.upper()
+    if not text.isascii() and re.search("[Ά-Ώ]", text):  # Greek capitals drop their accents
+        return unicodedata.normalize("NFC", _GREEK_ACCENT.sub("", unicodedata.normalize("NFD", text)))
+    return text
+
+
+def lower(text: str, language: str | None) -> str:
+    if language and base(language) in _DOTTED_I:
+        text = text.replace("I", "ı")
+    return text.replace("İ", "i").lower()
+
+
+def in_capitals(text: str) -> bool:
+    """Whether a text is written in capitals, rather than being an acronym or holding one."""
+    if not text.isupper():
+        return False
+    capitals = sum(map(str.isupper, text))
+    return capitals >= (3 if " " in text else 5) and 2 * capitals > sum(map(str.isalpha, text))
+
+
+def is_heading(text: str, lexicon: Lexicon) -> bool:
+    """Whether every word has a capital, but for short or very common ones, and not only because it is a name."""
+    words = text.split(" ")
+    if any(len(word) > 3 and word[0].islower() and not lexicon.is_function_word(word) for word in words):
+        return False
+    words = [word for word in words if word[:1].isalpha()]
+    capitalised = [word.rstrip(".,;:!?") for word in words[1:] if word[0].isupper() and len(word) > 1]
+    if text.endswith(".") and any(word[0].islower() for word in words):  # `I met Mr Green.`
+        return False
+    ordinary = sum(
+        lexicon.usual_case(word, word.lower()).islower() and lexicon.knows(word.lower()) for word in capitalised
+    )
+    return text.isupper() or (ordinary > 0 and 2 * ordinary >= len(capitalised))
+
+
+def is_emphasis(word: str, lowered: str, lexicon: Lexicon) -> bool:
+    """Whether a word in capitals is an ordinary one, and not an acronym."""
+    return (
+        lexicon.can_write(lowered)
+        if len(word) == 3
+        else lexicon.knows(lowered)
+        if len(word) > 3
+        else lexicon.is_function_word(lowered)
+    )
+
+
+def opens_clause(text: str, position: int) -> bool:
+    """Whether any word here would have a capital."""
+    before = text[max(position - 4, 0) : position].rstrip(" ")
+    return not LETTER.search(text, 0, position) or before.endswith(tuple(':"«([!?'))
+
+
+def capitalised_words(text: str) -> list[str]:
+    """`words_with_capitals`, quickly and without their places."""
+    if not text.isascii():
+        return _with_capital().findall(text)
+    return _ASCII_WITH_CAPITAL.findall(" ".join(filterfalse(str.islower, text.split(" "))))
+
+
+def words_with_capitals(text: str) -> Iterator[re.Match[str]]:
+    return (_ASCII_WITH_CAPITAL if text.isascii() else _with_capital()).finditer(text)
+
+
+@cache
+def _with_capital() -> Any:
+    import regex  # slow to load, but it knows every script's capitals
+
+    return regex.compile(r"(?<![\p{Cased}\p{M}\d])[\p{Ll}\p{M}]*+\p{Lu}[\p{Cased}\p{M}\xadʻ]*+(?!\d)")

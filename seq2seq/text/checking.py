@@ -1,0 +1,112 @@
+"""The check that every translation gets, whatever the model, and the repairs for one that cannot be bettered."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import replace
+from itertools import pairwise
+from statistics import median
+
+from seq2seq.text.characters import PAUSES, STOPS
+from seq2seq.text.masked import Masked, Placeholder
+from seq2seq.text.quotes import count_marks
+from seq2seq.text.settings import Settings
+from seq2seq.text.tokenizer import MARK
+
+MISPLACED, UNPAIRED, EMPTIED = "item out of place", "quote or bracket lost", "markup moved off its text"
+SHORT, LONG, LOOP = "too short", "too long", "repeats itself"
+
+_AFTER_STOP = re.compile(rf"""\s?[{STOPS}]+["»”)]?(?=[\s\0]*\0[\s\0{STOPS}]*\Z)""")
+_WORD = re.compile(r"[^\W_]+|\0")
+_LONGEST_PHRASE = 8  # words, of a phrase whose repeats are counted
+
+
+def fit(sample: Sequence[tuple[str, str]], settings: Settings) -> Settings:
+    """The check of length and loops is for corpora whose own pairs pass it."""
+    ratio = round(median(len(target) / len(source) for source, target in sample), 2)
+    failing = sum(bool(_length_doubts(source, target, ratio)) for source, target in sample)
+    return replace(settings, character_ratio=ratio if failing <= len(sample) / 8 else 0.0)
+
+
+def check(read: Masked, written: Masked, settings: Settings) -> list[str]:
+    """The doubts about what the model wrote for what it read."""
+    doubts = []
+    if read.placeholders:
+        if _AFTER_STOP.search(written.text) and not _AFTER_STOP.search(read.text):
+            doubts.append(MISPLACED)
+        if any(each.halves for each in read.placeholders) and not _pairs_hold(read, written):
+            doubts.append(EMPTIED)
+    if settings.carry_signs:
+        (brackets, quotes, lone), (new_brackets, new_quotes, new_lone) = (
+            count_marks(read.text),
+            count_marks(written.text),
+        )
+        if len(new_lone) > len(lone) or new_brackets < brackets or new_quotes < quotes:
+            doubts.append(UNPAIRED)
+    if settings.character_ratio:
+        doubts += _length_doubts(read.text, written.text, settings.character_ratio)
+    return doubts
+
+
+def severity(doubts: list[str]) -> int:
+    """For choosing among drafts. A fault in what was protected is worse than one in the prose."""
+    return sum(3 if doubt in (MISPLACED, UNPAIRED, EMPTIED) else 1 for doubt in doubts)
+
+
+def repaired(read: Masked, written: Masked, doubts: list[str]) -> Masked:
+    """What can be made right without the model: a program must be able to read the result."""
+    text, placeholders = written
+    if MISPLACED in doubts and (stop := _AFTER_STOP.search(text)):
+        text = f"{text[: stop.start()]} {text[stop.end() :].strip(' ' + STOPS)}{stop[0]}"
+    if UNPAIRED in doubts and not count_marks(read.text)[2]:
+        lone = set(count_marks(text)[2])
+        text = " ".join("".join(sign for index, sign in enumerate(text) if index not in lone).split())
+        text = re.sub(r" (?=[.,])", "", text)
+
+    def is_fixed(placeholder: Placeholder) -> bool:
+        return placeholder.ordered or (EMPTIED in doubts and bool(placeholder.halves))
+
+    in_order = filter(is_fixed, read.placeholders)
+    return Masked(text, tuple(next(in_order) if is_fixed(each) else each for each in placeholders))
+
+
+def _pairs_hold(read: Masked, written: Masked) -> bool:
+    """Whether each placeholder is within the same pairs as before, and words are within each set that had any."""
+    (places, filled), (new_places, new_filled) = _nesting(read), _nesting(written)
+    return places == new_places and filled <= new_filled
+
+
+def _nesting(masked: Masked) -> tuple[dict[int, frozenset[int]], set[frozenset[int]]]:
+    within: frozenset[int] = frozenset()
+    places, filled = {}, set()
+    for placeholder, after in zip(masked.placeholders, masked.text.split(MARK)[1:], strict=True):
+        places[id(placeholder)] = within
+        within ^= frozenset(map(abs, placeholder.halves))
+        if within and _WORD.search(after):
+            filled.add(within)
+    return places, filled
+
+
+def _length_doubts(source: str, target: str, ratio: float) -> list[str]:
+    doubts, expected = [], ratio * len(source)
+    if len(target) < 0.7 * expected - 6 or (not _WORD.search(target) and _WORD.search(source)):
+        doubts.append(SHORT)
+    elif len(target) > 2 * expected + 20:
+        doubts.append(LONG)
+    if _loops(target) and not _loops(source):
+        doubts.append(LOOP)
+    return doubts
+
+
+def _loops(text: str) -> bool:
+    """Whether a word stands three times in a row, or a phrase twice."""
+    words = text.lower().replace(",", "").rstrip(STOPS + PAUSES + " ").split()
+    neighbours = list(pairwise(words))
+    if len(set(neighbours)) == len(neighbours):
+        return False
+    for period in range(1, _LONGEST_PHRASE + 1):
+        run = 0
+        for word, earlier in zip(words[period:], words, strict=False):
+            run = run + 1 if word == earlier else 0
+            if run >= max(period, 2) and MARK not in word:
+                return True
+    return False

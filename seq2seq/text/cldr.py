@@ -1,0 +1,80 @@
+"""Facts about languages, from Unicode's CLDR by way of Babel, which is loaded only when one is needed."""
+
+import re
+from functools import cache
+from typing import TYPE_CHECKING, NamedTuple
+
+from seq2seq.corpora.languages import base
+
+if TYPE_CHECKING:
+    from babel import Locale
+
+
+class Measures(NamedTuple):
+    """What a language writes after a number."""
+
+    symbols: frozenset[str]  # kg, mph
+    names: frozenset[str]  # kilograms, million, euros
+    day_periods: frozenset[str]  # pm
+
+
+@cache
+def locale_of(language: str | None) -> "Locale | None":
+    from babel import Locale, UnknownLocaleError
+
+    for code in (language.replace("-", "_"), base(language)) if language else ():
+        try:
+            return Locale.parse(code)
+        except (UnknownLocaleError, ValueError):
+            continue
+    return None
+
+
+@cache
+def scales(language: str | None, form: str) -> dict[str, str]:
+    """The words for a million and more, in one plural form, each with its value."""
+    formats = locale.compact_decimal_formats["long"] if (locale := locale_of(language)) else {}
+    patterns = {size: each.pattern for size, each in (formats.get(form) or formats.get("other", {})).items()}
+    return {each[2:]: size for size, each in patterns.items() if len(size) > 6 and re.match(r"0\s[^\W\d]", each)}
+
+
+@cache
+def currency_codes() -> frozenset[str]:
+    from babel.numbers import list_currencies
+
+    return frozenset(list_currencies())
+
+
+@cache
+def measures(language: str | None) -> Measures:
+    """English stands in for an unknown language, since its symbols are the international ones."""
+    from babel import Locale
+    from babel.units import format_unit
+
+    english = Locale("en", "001")
+    locale = locale_of(language) or english
+
+    def units(length: str, locale: "Locale") -> set[str]:
+        written = (format_unit(2, unit, length, locale=locale) for unit in english.unit_display_names)  # type: ignore[arg-type]
+        return {re.sub(r"\d", "", each, count=1).strip() for each in written}
+
+    names = units("long", locale) | units("long", english) | {name.split()[-1] for name in locale.currencies.values()}
+    names |= {each.pattern.strip("0\xa0 ") for each in locale.compact_decimal_formats["long"]["other"].values()}
+    names |= {name + "s" for name in names} | {name.removesuffix("s") for name in names}
+    symbols = {each for length in ("short", "narrow") for place in (locale, english) for each in units(length, place)}
+    symbols |= {each.upper() for each in symbols if each.endswith("B")}  # KB
+    periods = (locale.day_periods["format"]["abbreviated"].get(each, each) for each in ("am", "pm"))
+    return Measures(
+        frozenset(each for each in symbols if len(each) == 1 or each not in names),
+        frozenset(name.lower() for name in names),
+        frozenset(period.lower().replace(".", "") for period in periods),
+    )
+
+
+@cache
+def calendar_names(language: str | None) -> frozenset[str]:
+    """Of the days and the months."""
+    locale = locale_of(language)
+    return frozenset(
+        [*locale.days["format"]["wide"].values(), *locale.months["format"]["wide"].values()] if locale else []
+    )

@@ -1,0 +1,83 @@
+"""A model that has read only whole sentences rambles on a fragment. So the fragment is completed for it."""
+
+import re
+import unicodedata
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import NamedTuple
+
+from seq2seq.text.casing import lower, upper
+from seq2seq.text.characters import PAUSES, STOPS, is_unspaced
+from seq2seq.text.lexicon import Lexicon
+from seq2seq.text.masked import Masked
+from seq2seq.text.settings import Settings
+from seq2seq.text.splitting import ENDING
+from seq2seq.text.tokenizer import MARK
+
+_NEARLY_ALL = 0.99
+_LAST_STOP = re.compile(rf"(?<=[^\s{STOPS}])\s?[{STOPS}]\Z")
+_LAST_PAUSE = re.compile(rf"\s?[{PAUSES}]\Z")
+
+
+class Completion(NamedTuple):
+    ending: str | None = None  # what was typed where the model reads a stop: nothing, or a comma
+    small: bool = False  # it starts with a small letter
+    capital: bool = False  # which the model reads as a capital
+
+
+_NONE = Completion()
+
+
+class Completing:
+    def __init__(self, settings: Settings, target_lexicon: Lexicon) -> None:
+        self._settings, self._target_lexicon = settings, target_lexicon
+
+    @staticmethod
+    def fit(sample: Sequence[tuple[str, str]], settings: Settings) -> Settings:
+        """The usual stop is the commonest, with any space before it; none if enough sources end without one."""
+        sources = [source for source, _ in sample]
+        stops = Counter(found[0] for source in sources if (found := _LAST_STOP.search(source[-3:])))
+        nearly_all = sum(bool(ENDING.search(source)) for source in sources) >= _NEARLY_ALL * len(sources)
+        return replace(
+            settings,
+            usual_stop=max(stops, key=stops.__getitem__, default="") if nearly_all else "",
+            needs_capital=sum(source[0].islower() for source in sources) < (1 - _NEARLY_ALL) * len(sources),
+        )
+
+    def apply(self, masked: Masked) -> tuple[Masked, Completion]:
+        text, settings = masked.text, self._settings
+        if not settings.usual_stop or not text or (text[-1] in STOPS and not text[0].islower()):
+            return masked, _NONE
+        first, space, _ = text.partition(" ")  # a lone word with a capital would be a name, and `iPhone` is one
+        capital = upper(text[0], settings.source_lang)
+        small = settings.needs_capital and text[0].islower() and first.islower()
+        if adds_capital := small and bool(space) and capital in settings.alphabet:
+            text = capital + text[1:]
+        ending = None
+        if pause := _LAST_PAUSE.search(text[-2:]):
+            text, ending = text[: -len(pause[0])], pause[0]
+        elif _lacks_stop(text):
+            ending = ""
+        return masked.with_text(text if ending is None else text + settings.usual_stop), Completion(
+            ending, small, adds_capital
+        )
+
+    def undo(self, masked: Masked, completion: Completion) -> Masked:
+        if completion is _NONE:
+            return masked
+        text = masked.text
+        if completion.ending is not None:
+            text = text if "¿" in text or "¡" in text else _LAST_PAUSE.sub("", _LAST_STOP.sub("", text))
+            text += completion.ending if is_unspaced(text[-1:]) else unicodedata.normalize("NFKC", completion.ending)
+        word = re.split(r"\W", text, maxsplit=1)[0]
+        if completion.small and word.istitle():  # unless it is better known with its capital, as a name is
+            lowered = lower(word, self._settings.target_lang)
+            text = self._target_lexicon.usual_case(word, lowered) + text[len(word) :]
+        return masked.with_text(text)
+
+
+def _lacks_stop(text: str) -> bool:
+    """Whether it ends in a word, or in a placeholder or a bracket that no stop comes before."""
+    last = text.rstrip(MARK + ' ")]')[-1:]
+    return last not in STOPS if text[-1] in MARK + '")]' else unicodedata.category(last)[0] in "LMN"

@@ -1,0 +1,118 @@
+"""Which source words a model knows: by a stored table of its corpus's words, or else by the pieces that spell them."""
+
+import re
+from collections import Counter
+from collections.abc import Sequence
+from functools import cached_property, lru_cache
+
+from seq2seq.text.characters import normalise
+from seq2seq.text.tokenizer import Tokenizer
+
+_MOST_WORDS = 60_000
+_MOST_CHARACTERS = 20_000_000  # of the sources that are counted
+_FUNCTION_WORDS = 50  # the most frequent words of a language
+_FUNCTION_PIECE = -6.3  # the log-probability of such a word's piece
+_WELL_KNOWN = 25  # occurrences, after which a model can be trusted to copy a name
+_DIGITS = re.compile(r"\d+")
+
+
+def count_words(sample: Sequence[tuple[str, str]]) -> bytes:
+    """The table. Each line has a word, how often it occurs in the sources, and how often their targets copy it.
+
+    Digits count as 0, so `0th` is a word. A sentence's first word counts in small letters, if it is ever written so.
+    """
+    import regex  # unlike re, it keeps combining marks within a word
+
+    word = regex.compile(r"[\p{Cased}\d][\p{Cased}\p{M}\d]*+")
+    counts, firsts, copies = Counter[str](), Counter[str](), Counter[str]()
+    for source, target in sample[:: 1 + sum(len(source) for source, _ in sample) // _MOST_CHARACTERS]:
+        if words := word.findall(source):
+            firsts[words[0]] += 1
+            counts.update(words[1:])
+            copies.update([each for each in words if not each[0].islower() and each in target])
+    for first, count in firsts.items():
+        usual = first.lower() if counts[first.lower()] > counts[first] + copies[first] else first
+        counts[usual] += count
+    for tally in counts, copies:
+        for numbered in [each for each in tally if not each.isalpha()]:
+            count = tally.pop(numbered)
+            tally[_DIGITS.sub("0", numbered)] += count
+    ranked = sorted(counts.items(), key=lambda entry: (-entry[1], entry[0]))[:_MOST_WORDS]
+    return "".join(f"{each}\t{count}\t{min(count, copies[each])}\n" for each, count in ranked if count > 1).encode()
+
+
+def merge_tables(*tables: bytes) -> bytes:
+    counts, copies = Counter[str](), Counter[str]()
+    for table in tables:
+        for word, (count, copied) in _parse(table).items():
+            counts[word] += count
+            copies[word] += copied
+    return "".join(f"{word}\t{count}\t{copies[word]}\n" for word, count in counts.most_common(_MOST_WORDS)).encode()
+
+
+def _parse(table: bytes) -> dict[str, tuple[int, int]]:
+    cells = table.decode().split()
+    return dict(zip(cells[::3], zip(map(int, cells[1::3]), map(int, cells[2::3]), strict=True), strict=True))
+
+
+class Lexicon:
+    """Words are asked about as they are written: case matters."""
+
+    def __init__(self, tokenizer: Tokenizer, table: bytes | None = None) -> None:
+        self.table = table
+        self._tokenizer = tokenizer
+        self._pieces = lru_cache(maxsize=1 << 16)(lambda word: tokenizer.encode([normalise(word)])[0])
+
+    @cached_property
+    def _entries(self) -> dict[str, tuple[int, int]]:
+        return _parse(self.table or b"")
+
+    @cached_property
+    def _function_words(self) -> set[str]:
+        return set([word for word in list(self._entries)[: 2 * _FUNCTION_WORDS] if word.isalpha()][:_FUNCTION_WORDS])
+
+    def _entry(self, word: str) -> tuple[int, int]:
+        return self._entries.get(word if word.isascii() else normalise(word), (0, 0))
+
+    def count(self, word: str) -> int:
+        return self._entry(word)[0]
+
+    def knows(self, word: str) -> bool:
+        if self.table is not None:
+            return self.count(word) > 0
+        pieces = self._pieces(word)  # a frequent word has likelier pieces than its length would give it
+        return len(pieces) == 1 or (word.islower() and -self._tokenizer.log_probability(pieces) < 1.5 * len(word) + 8)
+
+    def can_write(self, word: str) -> bool:
+        """Whether the model can be trusted with a word that has capitals, to translate it or to copy it."""
+        if self.table is not None:
+            count, copied = self._entry(word)
+            return count >= _WELL_KNOWN or count - copied >= max(2, copied)
+        pieces = self._pieces(word)  # few and long, above all the first, as in `Russia n`
+        if len(pieces) == 1 or not word.istitle():
+            return len(pieces) == 1
+        return 6 * len(pieces) < len(word) + len(self._tokenizer.pieces(pieces[:1])[0]) + 2
+
+    def translates(self, word: str) -> bool:
+        """Whether the corpus shows that a word is translated, and not copied."""
+        count, copied = self._entry(word)
+        return count >= 5 and 3 * copied < count
+
+    def copies(self, word: str) -> bool:
+        count, copied = self._entry(word)
+        return 2 * copied > count
+
+    def is_function_word(self, word: str) -> bool:
+        if self.table is not None:
+            return word.lower() in self._function_words
+        pieces = self._pieces(word.lower())
+        return len(pieces) == 1 and self._tokenizer.log_probability(pieces) > _FUNCTION_PIECE
+
+    def usual_case(self, word: str, lowered: str) -> str:
+        """The word in small letters, unless it is better known with a first capital or as an acronym."""
+        spellings = [lowered, word[0] + lowered[1:], *([word] if word.isupper() else [])]
+        if self.table is not None:
+            return max(spellings, key=self.count)
+        if len(word) == 1:  # one piece either way, so frequency tells `I` from `i` and `a` from `A`
+            return max(spellings, key=lambda spelling: self._tokenizer.log_probability(self._pieces(spelling)))
+        return min(spellings, key=lambda spelling: len(self._pieces(spelling)))

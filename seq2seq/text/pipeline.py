@@ -1,0 +1,186 @@
+"""The list of reversible steps between users' text and a model's ids. Training, scoring and translating all run it."""
+
+import re
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+from typing import Any, NamedTuple, Protocol
+
+from seq2seq.corpora.ragged import Ragged
+from seq2seq.text import checking
+from seq2seq.text.casing import Casing, upper
+from seq2seq.text.characters import LETTER, one_line, single_spaced
+from seq2seq.text.codec import Codec
+from seq2seq.text.completing import Completing
+from seq2seq.text.glossary import Glossary
+from seq2seq.text.items import Item, Text, written
+from seq2seq.text.lexicon import Lexicon
+from seq2seq.text.masked import Masked
+from seq2seq.text.names import Names
+from seq2seq.text.parallel import MaskedPair, hide_in_both
+from seq2seq.text.protecting import Protecting
+from seq2seq.text.spacing import Spacing
+from seq2seq.text.spelling import Spelling
+from seq2seq.text.splitting import Division, Gap, Sentence, Splitting
+from seq2seq.text.tokenizer import MARK, STAND_INS
+
+
+class Step(Protocol):
+    """`apply` gives the next step's text, and a note of what `undo` must do to the translation."""
+
+    def apply(self, masked: Masked) -> tuple[Masked, Any]: ...
+
+    def undo(self, masked: Masked, note: Any, /) -> Masked: ...
+
+
+class Stretch(NamedTuple):
+    """What the model translates in one go: a sentence, or a share of one."""
+
+    source: Masked  # before the steps
+    read: Masked  # after them
+    notes: list[Any]
+    ids: list[int]
+
+
+Layout = list[Stretch | Masked | Gap]  # a Masked is copied
+
+
+class Pipeline:
+    def __init__(self, codec: Codec) -> None:
+        self.codec = codec
+        self._settings = settings = codec.settings
+        self._protecting, self._splitting = Protecting(settings, codec.lexicon), Splitting(settings)
+        self._spelling, self._casing = Spelling(settings), Casing(settings, codec.lexicon)
+        target_lexicon = Lexicon(codec.target)
+        self._target_casing = Casing(replace(settings, source_lang=settings.target_lang), target_lexicon)
+        self._steps: list[Step] = [
+            Names(settings, codec.lexicon),
+            self._spelling,
+            self._casing,
+            Completing(settings, target_lexicon),
+            Spacing(),
+        ]
+        letters = re.escape("".join(filter(str.isalpha, settings.alphabet))) or "a"
+        word = rf"(?!([A-Za-z])\{{}}+\b)[{letters}]{{{{1,40}}}}+"
+        self._plain = re.compile(rf"{word.format(1)}(?:(?:,? |['-]){word.format(2)})*+[.!?]?")
+
+    def prepare(self, text: Text, split: bool | None = None, glossary: Glossary | None = None) -> Layout:
+        """`split` overrides the model's choice on splitting sentences."""
+        line = text[0] if len(text) == 1 else None
+        if isinstance(line, str) and self._plain.fullmatch(line) and not (glossary and glossary.may_match(line)):
+            return self._stretches(Masked(line))  # only words: there is nothing to protect or to split
+        masked = self._protecting.apply(text, glossary)
+        if self._settings.copy_wordless and self._settings.carry_numbers and isinstance(line, str):
+            is_term = any(each.role == "term" for each in masked.placeholders)
+            if not LETTER.search(line) and not is_term:  # `1.10` alone may be anything, so it is not restyled
+                return [masked.reveal(each.role == "number" for each in masked.placeholders)]
+        return self._layout(self._splitting.apply(masked, self._settings.split_sentences if split is None else split))
+
+    def smaller(self, stretch: Stretch, doubts: list[str]) -> Layout | None:
+        """Another way to give the model a stretch whose translation failed the check."""
+        division = self._splitting.cut_at_pairs(stretch.source) if checking.EMPTIED in doubts else None
+        division = division or self._splitting.halve(stretch.source, shortest=20)
+        return self._layout(division) if division else None
+
+    def restore(self, stretch: Stretch, ids: Sequence[int]) -> tuple[Masked, list[str]]:
+        """The translation, from the ids (without END) that the search chose, and the doubts about it."""
+        output = self._decode(stretch.read, ids)
+        doubts = checking.check(stretch.read, output, self._settings)
+        if doubts or output.placeholders:
+            output = checking.repaired(stretch.read, output, doubts)
+        for step, note in zip(reversed(self._steps), reversed(stretch.notes), strict=True):
+            output = step.undo(output, note)
+        return output, doubts
+
+    def pieces(self, stretch: Stretch, ids: Sequence[int]) -> tuple[list[str], list[str]]:
+        """A piece for each id that the model read, and for each that it wrote. Stand-ins are shown as their text."""
+        read, wrote = self.codec.source.pieces(stretch.ids), self.codec.target.pieces(ids)
+        for id, placeholder in zip(STAND_INS, stretch.read.placeholders, strict=False):
+            read[stretch.ids.index(id)] = placeholder.source
+            if id in ids:
+                wrote[ids.index(id)] = written(placeholder.output)
+        return read, wrote
+
+    def join(self, translated: Sequence[Masked | Gap]) -> Masked:
+        return self._splitting.undo(translated)
+
+    def output(self, translated: Masked, source: Text) -> list[str | Item]:
+        return self._protecting.undo(translated, source)
+
+    def mask_pair(self, source: str, target: str) -> MaskedPair:
+        """A pair as the model learns or scores it: after the same steps, but never split."""
+        masked = Masked(source)
+        if not self._plain.fullmatch(source):
+            masked = self._protecting.apply([one_line(source).strip()])
+            masked = masked.reveal(each.role == "break" for each in masked.placeholders)
+        masked, (_, _, case, completion, _) = self._apply_steps(masked)
+        target = single_spaced(one_line(target))
+        pair = MaskedPair(masked.text, target)
+        if masked.placeholders:
+            pair = hide_in_both(masked, target)
+            if len(pair.order) < len(masked.placeholders):
+                pair = pair._replace(source=self._spelling.plain(pair.source))
+        if case.capitals and pair.target.isupper():
+            pair = pair._replace(target=self._target_casing.recased(pair.target))
+        if completion.capital and pair.target:
+            pair = pair._replace(target=upper(pair.target[0], self._settings.target_lang) + pair.target[1:])
+        return pair
+
+    def encode_pairs(self, pairs: Iterable[MaskedPair]) -> tuple[Ragged, Ragged]:
+        """Sources and targets as ids, without START or END."""
+        sources, targets = [], []
+        source_numbers: list[int] = []  # of the stand-ins, through all the pairs
+        target_numbers: list[int] = []
+        for source, target, order, first in pairs:
+            if order:
+                source_numbers += [(first + index) % len(STAND_INS) for index in range(len(order))]
+                target_numbers += [(first + index) % len(STAND_INS) for index in order]
+            sources.append(source)
+            targets.append(target)
+        codec = self.codec
+        return codec.source.encode_marked(sources, source_numbers), codec.target.encode_marked(targets, target_numbers)
+
+    def _apply_steps(self, masked: Masked) -> tuple[Masked, list[Any]]:
+        notes = []
+        for step in self._steps:
+            masked, note = step.apply(masked)
+            notes.append(note)
+        return masked, notes
+
+    def _layout(self, division: Division) -> Layout:
+        layout: Layout = []
+        for each in division:
+            if isinstance(each, Sentence):
+                layout += self._stretches(each.masked)
+            else:
+                layout.append(each if isinstance(each, Gap) else self._casing.undo_without_model(each))
+        return layout
+
+    def _stretches(self, source: Masked) -> Layout:
+        """One stretch, unless it is too long for the model or turns out to hold nothing for it."""
+        longest = self._settings.longest_source
+        if len(source.text) <= 32 * longest and len(source.placeholders) <= 4 * len(STAND_INS):
+            read, notes = self._apply_steps(source)
+            if not read.text or (read.placeholders and not self._splitting.has_words(read)):
+                return [self._casing.undo_without_model(source)]
+            if len(read.placeholders) <= len(STAND_INS) and len(ids := self._encode(read)) <= longest:
+                return [Stretch(source, read, notes, ids)]
+        return self._layout(self._splitting.halve(source) or [source])
+
+    def _encode(self, masked: Masked) -> list[int]:
+        ids = self.codec.source.encode([masked.text])[0]
+        return self.codec.source.with_stand_ins(ids, range(len(masked.placeholders))) if masked.placeholders else ids
+
+    def _decode(self, read: Masked, ids: Sequence[int]) -> Masked:
+        target = self.codec.target
+        if not read.placeholders:
+            return Masked(single_spaced(one_line(target.decode(ids))))
+        # Each placeholder is written once, even if a search broke its promise.
+        missing, kept, placeholders = dict(zip(STAND_INS, read.placeholders, strict=False)), [], []
+        for id in [*ids, *missing]:
+            if id in missing:
+                placeholders.append(missing.pop(id))
+            elif id in STAND_INS:
+                continue
+            kept.append(id)
+        text = MARK.join(map(one_line, target.decode_marked(kept).split(MARK)))
+        return Masked(single_spaced(text), tuple(placeholders))
