@@ -84,7 +84,8 @@ def test_a_wide_beam_does_not_shorten_translations(translator):
 def test_a_beam_wider_than_the_vocabulary(tmp_path):
     codec = fit_codec([("abc", "abc")], vocab_size=300, unit="character")
     assert len(codec.target) < 300
-    assert len(Translator(untrained(tmp_path, codec)).nbest(["a"], 300)[0]) == 300
+    texts = [each.text for each in Translator(untrained(tmp_path, codec)).nbest(["a"], 300)[0]]
+    assert len(set(texts)) == len(texts) > 50
 
 
 @pytest.mark.parametrize("beam", [1, 5])

@@ -29,6 +29,8 @@ def one_line(text: str) -> str:
 
 def as_line(text: str) -> str:
     """A line as it is translated: without its line end, and with no control characters but tabs and escapes."""
+    if text.isspace():
+        return ""
     if text.isprintable():
         return text
     return "".join(each if each in "\t\x1b" else one_line(each) for each in re.split("([\t\x1b])", text.strip("\r\n")))

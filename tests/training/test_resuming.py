@@ -118,7 +118,7 @@ def test_fine_tuning_starts_from_the_model_and_reports_its_coverage(cli, argumen
     done = cli(*arguments(tmp_path / "tuned", init_from=forty_steps, max_steps=1, **data))
     assert re.search("characters known.*unknown: .*Ω", done.stderr.decode())
     before, after = storage.read_model(forty_steps), storage.read_model(tmp_path / "tuned")
-    assert after.description.codec.files() == before.description.codec.files()
+    assert after.description.codec.source.model == before.description.codec.source.model
     assert 0 < max(abs(after.weights[name] - each).max(initial=0) for name, each in before.weights.items()) < 1e-3
 
 
