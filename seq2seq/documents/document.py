@@ -33,7 +33,12 @@ class Original:
     languages: Languages = field(default_factory=Languages)  # the model's
     memory: Memory | None = None
     min_confidence: float = 0.0
-    max_bytes: int = MAX_BYTES
+    max_bytes: int = MAX_BYTES  # also once unpacked
+    max_markup: int = MAX_BYTES  # of those bytes, the ones that are parsed, which cost far more than a picture's
+
+    def check_markup(self, size: int) -> None:
+        if size > self.max_markup:
+            raise Seq2SeqError(f"{self.name} has {size:,} bytes of text and markup; the limit is {self.max_markup:,}")
 
     def decoded(self, declared: str | None = None) -> str:
         """A byte-order mark wins over the user's encoding, which wins over the one that the file declares."""

@@ -17,6 +17,7 @@ from seq2seq.errors import Seq2SeqError
 from seq2seq.text.items import Text, TranslatedText
 
 MAX_DEPTH = 100
+SPARE_CELLS = 10_000
 
 _SPANS = ("Emphasis", "Strong", "Strikethrough", "Link", "Image")
 _LEAVES = {"Code": "free", "InlineMath": "free", "DisplayMath": "break", "FootnoteReference": "aside"}
@@ -46,6 +47,8 @@ class Markdown(MarkedUp):
 
     def _parse(self) -> list[_Node]:
         body = self.source[self._body :]
+        if _most_cells(body) > len(body) + SPARE_CELLS:
+            raise Seq2SeqError(f"{self.original.name} has tables of more cells than the file has characters")
         events = list(pyromark.events_with_range(body, options=OPTIONS))
         # The parser counts bytes, and a string counts characters.
         data, offsets = body.encode(), sorted({0, *(span[side] for _, span in events for side in ("start", "end"))})
@@ -176,6 +179,18 @@ class Markdown(MarkedUp):
                 self.summary += Summary(drafted=-self._unwritable, left=self._unwritable)
                 return self.original.encoded(written)
         raise Seq2SeqError(f"the translation of {self.original.name} would change its structure, so it was not written")
+
+
+def _most_cells(markdown: str) -> int:
+    """The parser fills a table's short rows with empty cells, so a small file could make millions."""
+    cells = columns = 0
+    for line in re.split(r"\r\n?|\n", markdown):
+        if not line.strip(" \t"):
+            columns = 0
+        elif not line.strip(" \t>|:-"):  # the rule under a table's head
+            columns = max(columns, line.count("|"))
+        cells += columns
+    return cells
 
 
 def _named(event: Any) -> tuple[str, Any]:

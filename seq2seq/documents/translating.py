@@ -25,14 +25,18 @@ def read_document(
     encoding: str | None = None,
     min_confidence: float = 0.0,
     max_bytes: int = MAX_BYTES,
+    max_markup: int = MAX_BYTES,
 ) -> Document:
-    """Parse a file, by default in the format that its name says. `max_bytes` bounds a Word file unpacked."""
+    """Parse a file, by default in the format that its name says. `Original` explains the limits."""
     data = read_whole([data], name, max_bytes)
     chosen = format or choose_format(PurePath(name))
     if chosen == "text" and not format:
         refuse_unless_text(data, name, encoding)
     languages = Languages(translator.source_lang, translator.target_lang)
-    return parse(Original(data, name, encoding, languages, translator.memory, min_confidence, max_bytes), chosen)
+    original = Original(data, name, encoding, languages, translator.memory, min_confidence, max_bytes, max_markup)
+    if chosen != "docx":
+        original.check_markup(len(data))
+    return parse(original, chosen)
 
 
 def parse(original: Original, format: Format) -> Document:

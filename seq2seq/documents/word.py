@@ -17,8 +17,8 @@ from seq2seq.text.items import TranslatedText, written
 
 MAX_MEMBERS = 10_000
 
-_MAIN = ".main+xml"
-_PARTS = (_MAIN, *(f".wordprocessingml.{name}+xml" for name in ("header", "footer", "footnotes", "endnotes")))
+_TYPES = "[Content_Types].xml"
+_PARTS = (".main+xml", *(f".wordprocessingml.{name}+xml" for name in ("header", "footer", "footnotes", "endnotes")))
 _DAMAGE = (zipfile.BadZipFile, zlib.error, EOFError, KeyError, NotImplementedError, RuntimeError, ValueError)
 
 
@@ -28,7 +28,7 @@ class Word(Document):
         self._places: list[tuple[Element, str | None]] = []  # a paragraph, or an element and its attribute
         try:
             self._members = _unpacked(original)
-            self._parts = _parts({info.filename: data for info, data in self._members})
+            self._parts = _parts({info.filename: data for info, data in self._members}, original)
         except (*_DAMAGE, etree.XMLSyntaxError) as error:
             raise Seq2SeqError(
                 f"{original.name} is damaged, has a password or is not a Word file ({error}). "
@@ -76,12 +76,14 @@ def _unpacked(original: Original) -> list[tuple[zipfile.ZipInfo, bytes]]:
         return [(info, archive.open(info).read(info.file_size + 1)) for info in members]
 
 
-def _parts(members: dict[str, bytes]) -> dict[str, Element]:
+def _parts(members: dict[str, bytes], original: Original) -> dict[str, Element]:
     """The body, headers, footers and notes, by their names in the archive."""
     parser = etree.XMLParser(**SEALED)
-    types = etree.fromstring(members["[Content_Types].xml"], parser)
+    original.check_markup(len(members[_TYPES]))
+    types = etree.fromstring(members[_TYPES], parser)
     names = {each.get("PartName", "").lstrip("/") for each in types if each.get("ContentType", "").endswith(_PARTS)}
     names.add("word/document.xml")  # some programs give it the default type
+    original.check_markup(sum(len(members.get(name, b"")) for name in {_TYPES, *names}))
     parts = {name: etree.fromstring(data, parser) for name, data in members.items() if name in names}
     if not any(local_name(root) == "document" for root in parts.values()):
         raise ValueError("it has no body")

@@ -101,6 +101,11 @@ def test_any_document_keeps_its_tokens(parts):
     assert tokens(translated("markdown", source)) == tokens(source)
 
 
+def test_tables_of_millions_of_empty_cells_are_refused():
+    with pytest.raises(Seq2SeqError, match="more cells"):
+        parsed("markdown", ("|a" * 250 + "\n" + "|-" * 250 + "\n" + "b\n" * 250 + "\n") * 8)
+
+
 def test_deep_nesting_is_refused():
     with pytest.raises(Seq2SeqError, match="100 deep"):
         parsed("markdown", ">" * 5000 + "a")

@@ -93,9 +93,10 @@ def test_headers_are_translated_and_other_parts_copied():
         (docx(run("A"))[:-30], "damaged"),
         (docx("<ins>" * 300 + "</ins>" * 300), "damaged"),
         (docx(run("a" * 2_000_000)), "unpacks to more than 1,000,000 bytes"),
+        (docx(run("a" * 200_000)), "markup; the limit is 100,000"),
     ],
-    ids=["text", "cut", "deep", "bomb"],
+    ids=["text", "cut", "deep", "bomb", "markup"],
 )
 def test_a_bad_file_is_refused(data, message):
     with pytest.raises(Seq2SeqError, match=message):
-        parsed("docx", data, max_bytes=1_000_000)
+        parsed("docx", data, max_bytes=1_000_000, max_markup=100_000)
