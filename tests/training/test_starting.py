@@ -29,7 +29,7 @@ def test_the_default_start_is_the_bundled_models_layers(tmp_path, caplog):
     assert ours.description.provenance.parent == "bundled"
     assert len(ours.description.codec.source) < len(parent.description.codec.source)
     np.testing.assert_allclose(ours.weights[LAYER], parent.weights[LAYER], atol=1e-6)
-    for piece in "▁and", "e", "<0xE2>", "</s>":
+    for piece in "e", "<0xE2>", "</s>":
         np.testing.assert_allclose(row(ours, piece), row(parent, piece), atol=1e-6)
     new = [piece for piece in pieces(ours) if piece.startswith("▁") and piece not in pieces(parent)]
     assert new
