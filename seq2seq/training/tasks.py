@@ -158,7 +158,9 @@ class Translating(Task):
 
     def adopt(self, description: Description, new_data: bool = False) -> Description:
         if new_data:
-            description = replace(description, codec=refit(description.codec, self.data.sample, self._text_settings))
+            source, target = description.languages.filled_from(self.languages)
+            codec = description.codec.with_settings(source_lang=source, target_lang=target)
+            description = replace(description, codec=refit(codec, self.data.sample, self._text_settings))
         log.info("The model's vocabulary on this corpus: %s", coverage(description.codec, self.data.sample))
         return description
 

@@ -81,3 +81,10 @@ def test_the_folder_records_the_run_without_its_paths(forty_steps):
     assert (facts.data, facts.pairs + facts.validation_pairs) == (("a.en", "a.fr"), 100)
     assert facts.scores.keys() > facts.copy_scores.keys() == {"bleu", "chrf", "accuracy", "error_rate"}
     assert "numbers, dates" not in (forty_steps / storage.CONFIG).read_text(encoding="utf-8")
+
+
+def test_fine_tuning_names_the_languages_that_the_model_left_unnamed(fit, tmp_path):
+    parent = fit(tmp_path / "parent", source=None, target=None, pairs=FEW["pairs"], max_steps=1)
+    child = storage.read_description(fit(tmp_path / "child", init_from=parent, max_steps=1))
+    assert child.languages == ("en", "fr")
+    assert child.codec.source.model == storage.read_description(parent).codec.source.model
