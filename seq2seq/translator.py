@@ -149,10 +149,11 @@ class Translator:
         self, texts: Sequence[Text], split: bool | None, use_memory: bool = True
     ) -> tuple[list[Layout], list[TranslatedText | None]]:
         """Each text's layout, which is empty if the memory has its translation."""
-        stored = [self.memory.find(text) if self.memory and use_memory else None for text in texts]
+        memory = self.memory if use_memory else None
+        stored = [memory.find(text) if memory else None for text in texts]
         prepare, glossary = self._pipeline.prepare, self._glossary
         return [
-            [] if found else prepare(text, split, glossary) for text, found in zip(texts, stored, strict=True)
+            [] if found else prepare(text, split, glossary, memory) for text, found in zip(texts, stored, strict=True)
         ], stored
 
     def _best(self, drafter: Drafter, layouts: list[Layout], once: bool = False) -> Iterator[Draft]:
@@ -189,7 +190,10 @@ class Translator:
         sources = [joined(text) for text in texts]
         layouts, stored = self._prepare(sources, split, use_memory)
         return [
-            found or TranslatedText(self._pipeline.output(draft.text, source), draft.confidence, list(draft.doubts))
+            found
+            or TranslatedText(
+                self._pipeline.output(draft.text, source), draft.confidence, list(draft.doubts), draft.from_memory
+            )
             for source, draft, found in zip(sources, self._best(drafter, layouts, once=True), stored, strict=True)
         ]
 
@@ -237,6 +241,7 @@ class Translator:
                     Sentence(stretch.source.source(), _string(each), each.confidence, list(each.doubts))
                     for stretch, each in zip(stretches, choice, strict=True)
                 ],
+                draft.from_memory,
             )
 
         def rank(translation: Translation) -> tuple[int, float]:

@@ -126,6 +126,8 @@ def _as_json(translation: Translation) -> dict[str, Any]:
         "tokens": translation.tokens,
         "token_scores": [round(score, 5) for score in translation.token_scores],
     }
+    if translation.from_memory:
+        record["from_memory"] = True
     if translation.attention is not None:
         record |= {"source_tokens": translation.source_tokens, "alignment": translation.alignment}
     return record

@@ -11,7 +11,7 @@ from seq2seq.decoding.search import Hypothesis
 from seq2seq.decoding.settings import SearchSettings
 from seq2seq.text.checking import severity
 from seq2seq.text.masked import Masked
-from seq2seq.text.pipeline import Layout, Pipeline, Stretch
+from seq2seq.text.pipeline import Layout, Pipeline, Remembered, Stretch
 
 RETRIES = 2  # times that a stretch may be divided
 _OTHER_HYPOTHESES = 5  # tried for one that cannot be
@@ -24,6 +24,7 @@ class Draft(NamedTuple):
     text: Masked
     doubts: list[str]
     searched: list[tuple[Stretch, Hypothesis]]  # what the model read and wrote for it
+    from_memory: bool = False  # every sentence of it
 
     @property
     def token_scores(self) -> list[float]:
@@ -58,10 +59,13 @@ class Drafter:
         if len(layout) == len(chosen) == 1:
             return chosen[0]
         remaining = iter(chosen)
+        parts = [next(remaining) if isinstance(each, Stretch) else each for each in layout]
+        translated = [each for each in parts if isinstance(each, Draft | Remembered)]
         return Draft(
-            self._pipeline.join([next(remaining).text if isinstance(each, Stretch) else each for each in layout]),
-            list(dict.fromkeys(doubt for draft in chosen for doubt in draft.doubts)),
+            self._pipeline.join([each.text if isinstance(each, Draft | Remembered) else each for each in parts]),
+            list(dict.fromkeys(doubt for each in translated for doubt in each.doubts)),
             [each for draft in chosen for each in draft.searched],
+            from_memory=bool(translated) and not chosen,
         )
 
     def _search(self, stretches: list[Stretch], settings: SearchSettings, once: bool = False) -> list[list[Draft]]:

@@ -17,7 +17,7 @@ class Markup(NamedTuple):
     """An item whose kind may depend on what stands around it.
 
     open, close  halves of a pair if they nest, by `name`, and breaks if they do not
-    wrap         a break at either end of the text
+    wrap         a break at either end of the text, and between sentences
     newline      a wrap if the sentence seems to run on, and otherwise a break
     aside        no part of the sentence, like a comment or an icon: ordered among words, and a break outside them
     """
@@ -43,11 +43,19 @@ def text_of(pieces: Iterable[str | Markup]) -> list[str | Item]:
         if markup.role == "newline":
             before, after = "".join(reversed([*_line(pieces, at, -1)])), "".join(_line(pieces, at, 1))
             return "wrap" if runs_on(before, after) else "break"
-        return "wrap" if markup.role == "wrap" else "ordered"
+        if markup.role == "wrap":
+            return "break" if _parts_sentences(pieces[at - 1], pieces[at + 1]) else "wrap"
+        return "ordered"
 
     return joined(
         each if isinstance(each, str) else Item(each.text, kind(at, each), each.data) for at, each in enumerate(pieces)
     )
+
+
+def _parts_sentences(before: str | Markup, after: str | Markup) -> bool:
+    """A line break that surely stands between two sentences stays there. `Prof.` does not end one."""
+    ends = isinstance(before, str) and re.search(r"[a-z]{4}[.!?]$", before[-5:])
+    return bool(ends) and isinstance(after, str) and after[:1].isupper()
 
 
 def _paired(pieces: list[str | Markup]) -> set[int]:

@@ -3,6 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Collection, Iterator
+from functools import partial
 from itertools import accumulate
 
 from seq2seq.documents.accelerators import with_accelerator, without_accelerator
@@ -23,7 +24,6 @@ _PRINTF = re.compile(
 _PERCENT = re.compile(f"{_PRINTF.pattern} | %", re.VERBOSE)
 _ARGUMENT = re.compile(r"\{\s*+[\w.]*+|\}")
 _ICU = re.compile(r"\{\s*+\w++\s*+,\s*+(?:plural|select|selectordinal|number|date|time)\b")
-_ELISION = re.compile(r"\w'(?=[{}#])")
 # In Java, quotes make a sign plain, and an argument's own pattern may have them too.
 _JAVA_QUOTED = re.compile(r"''|'[{}][^']*+'|\{\d++,\s*+(?:date|time|number)[^{}']*+'[^{}]*+\}")
 _WRAP = r"""(?<=[^\s.:;!?]) [ ]?\n[ ]*+              # a line ends in mid-sentence, and the next is neither
@@ -75,17 +75,12 @@ class Message:
             text = with_accelerator(text, self._accelerator)
         if self._is_java:
             return list(_with_java_quotes(text))
-        return [self._escaped(each) if isinstance(each, str) else each for each in text]
-
-    def _escaped(self, prose: str) -> str:
         if self._is_printf:
-            known = {each[0] for each in _PRINTF.finditer(self._source) if " " not in (each["flags"] or "")}
-            prose = _PERCENT.sub(lambda each: each[0] if each[0] in known or each[0] == "%%" else "%" + each[0], prose)
-        if "{" in self._source and not self._is_printf and _BRACE_FLAGS.isdisjoint(self._flags):
-            # To ICU, the apostrophe of l'{name} quotes the brace. A curly one is right whatever reads the message.
-            own, mark = set(_ELISION.findall(self._source)), "''" if self._is_icu else "’"
-            prose = _ELISION.sub(lambda each: each[0] if each[0] in own else each[0][0] + mark, prose)
-        return prose
+            known = {"%%", *(each[0] for each in _PRINTF.finditer(self._source) if " " not in (each["flags"] or ""))}
+            escape = partial(_PERCENT.sub, lambda each: each[0] if each[0] in known else "%" + each[0])
+        else:  # a case of a choice may end in the middle of an elision
+            escape = partial(re.sub, r"(?<=\w)'(?=\})", "’") if self._is_icu else partial(str)
+        return [escape(each) if isinstance(each, str) else each for each in text]
 
     def fits(self, translation: str) -> bool:
         """Whether a translation has the placeholders that the message's format asks for."""

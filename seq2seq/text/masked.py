@@ -99,6 +99,14 @@ class Masked(NamedTuple):
         """The text as it was given."""
         return self.reveal([True] * len(self.placeholders)).text
 
+    def given(self) -> list[str | Item]:
+        """The text as it was given, with the caller's items."""
+        placeholders = (
+            each if any(isinstance(one, Item) for one in each.output) else each._replace(output=(each.source,))
+            for each in self.placeholders
+        )
+        return Masked(self.text, tuple(placeholders)).output()
+
     def output(self) -> list[str | Item]:
         first, *rest = self.text.split(MARK)
         output: list[str | Item] = [first]

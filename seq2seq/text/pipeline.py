@@ -15,9 +15,10 @@ from seq2seq.text.glossary import Glossary
 from seq2seq.text.items import Item, Text, written
 from seq2seq.text.lexicon import Lexicon
 from seq2seq.text.masked import Masked
+from seq2seq.text.memory import Memory
 from seq2seq.text.names import Names
 from seq2seq.text.parallel import MaskedPair, hide_in_both
-from seq2seq.text.protecting import Protecting
+from seq2seq.text.protecting import Protecting, with_items_hidden, with_safe_apostrophes
 from seq2seq.text.spacing import Spacing
 from seq2seq.text.spelling import Spelling
 from seq2seq.text.splitting import Division, Gap, Sentence, Splitting
@@ -41,7 +42,14 @@ class Stretch(NamedTuple):
     ids: list[int]
 
 
-Layout = list[Stretch | Masked | Gap]  # a Masked is copied
+class Remembered(NamedTuple):
+    """A sentence's translation from the memory."""
+
+    text: Masked
+    doubts: list[str]
+
+
+Layout = list[Stretch | Remembered | Masked | Gap]  # a Masked is copied
 
 
 class Pipeline:
@@ -63,8 +71,10 @@ class Pipeline:
         word = rf"(?!([A-Za-z])\{{}}+\b)[{letters}]{{{{1,40}}}}+"
         self._plain = re.compile(rf"{word.format(1)}(?:(?:,? |['-]){word.format(2)})*+[.!?]?")
 
-    def prepare(self, text: Text, split: bool | None = None, glossary: Glossary | None = None) -> Layout:
-        """`split` overrides the model's choice on splitting sentences."""
+    def prepare(
+        self, text: Text, split: bool | None = None, glossary: Glossary | None = None, memory: Memory | None = None
+    ) -> Layout:
+        """`split` overrides the model's choice on splitting sentences. Each sentence is looked up in the `memory`."""
         line = text[0] if len(text) == 1 else None
         if isinstance(line, str) and self._plain.fullmatch(line) and not (glossary and glossary.may_match(line)):
             return self._stretches(Masked(line))  # only words: there is nothing to protect or to split
@@ -73,7 +83,8 @@ class Pipeline:
             is_term = any(each.role == "term" for each in masked.placeholders)
             if not LETTER.search(line) and not is_term:  # `1.10` alone may be anything, so it is not restyled
                 return [masked.reveal(each.role == "number" for each in masked.placeholders)]
-        return self._layout(self._splitting.apply(masked, self._settings.split_sentences if split is None else split))
+        division = self._splitting.apply(masked, self._settings.split_sentences if split is None else split)
+        return self._layout(division, memory)
 
     def smaller(self, stretch: Stretch, doubts: list[str]) -> Layout | None:
         """Another way to give the model a stretch whose translation failed the check."""
@@ -89,7 +100,7 @@ class Pipeline:
             output = checking.repaired(stretch.read, output, doubts)
         for step, note in zip(reversed(self._steps), reversed(stretch.notes), strict=True):
             output = step.undo(output, note)
-        return output, doubts
+        return with_safe_apostrophes(output), doubts
 
     def pieces(self, stretch: Stretch, ids: Sequence[int]) -> tuple[list[str], list[str]]:
         """A piece for each id that the model read, and for each that it wrote. Stand-ins are shown as their text."""
@@ -146,11 +157,14 @@ class Pipeline:
             notes.append(note)
         return masked, notes
 
-    def _layout(self, division: Division) -> Layout:
+    def _layout(self, division: Division, memory: Memory | None = None) -> Layout:
         layout: Layout = []
         for each in division:
             if isinstance(each, Sentence):
-                layout += self._stretches(each.masked)
+                found = memory and memory.find(each.masked.given())
+                layout += (
+                    [Remembered(with_items_hidden(found.text), found.doubts)] if found else self._stretches(each.masked)
+                )
             else:
                 layout.append(each if isinstance(each, Gap) else self._casing.undo_without_model(each))
         return layout

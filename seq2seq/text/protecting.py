@@ -76,7 +76,7 @@ class Protecting:
         )
 
     def apply(self, text: Text, glossary: Glossary | None = None) -> Masked:
-        settings, masked = self._settings, _with_items_hidden(text)
+        settings, masked = self._settings, with_items_hidden(text)
         span = len(masked.text) + len(masked.placeholders) + 1  # each kind of pair has its own range of numbers
         if settings.carry_markup:
             masked = self._tags_between_words(masked.hide(find_syntax(masked.text, span)))
@@ -125,6 +125,17 @@ class Protecting:
         return Masked(MARK.join(texts), tuple(placeholders))
 
 
+def with_safe_apostrophes(masked: Masked) -> Masked:
+    """To ICU and Java, the apostrophe of `l'{name}` quotes the brace. A curly one is right whatever reads the text."""
+    if "'" + MARK not in masked.text:
+        return masked
+    characters = list(masked.text)
+    for position, each in masked.by_position().items():
+        if each.source.startswith(("{", "#")) and re.fullmatch(r"\w'", masked.text[max(position - 2, 0) : position]):
+            characters[position - 1] = "’"
+    return masked.with_text("".join(characters))
+
+
 def _wrapped(masked: Masked, wraps: list[tuple[float, Item]]) -> list[str | Item]:
     text = masked.text
     spaces = deque(match.span() for match in _MAY_WRAP.finditer(text))
@@ -154,7 +165,7 @@ def _leading_letters(text: str) -> str:
     return text[: next((index for index, character in enumerate(text) if not in_word(character)), len(text))]
 
 
-def _with_items_hidden(text: Text) -> Masked:
+def with_items_hidden(text: Text) -> Masked:
     if len(text) == 1 and isinstance(text[0], str) and MARK not in text[0]:
         return Masked(text[0])
     texts: list[str] = []

@@ -265,3 +265,13 @@ def test_a_glossary_of_three_columns_names_an_option_that_works(cli, tiny_model,
     command = "translate", "--model", tiny_model, "--glossary", terms
     assert b"--columns" in cli(*command, status=1).stderr
     assert b"manufacture" in cli(*command, "--columns", "1,2", stdin="Our factory made ten books.\n").stdout.lower()
+
+
+def test_doubtful_lines_are_counted_after_a_file(cli, tiny_model, tmp_path):
+    (memory := tmp_path / "memory.tsv").write_text("en\tfr\nOne\tUn\nTwo\tDeux\nTwo\t2\n")
+    (path := tmp_path / "in.txt").write_text("One\nTwo\n\nTwo\n")
+    command = "translate", "--model", tiny_model, "--memory", memory, "--input", path
+    done = cli(*command)
+    assert lines_of(done.stdout) == ["Un", "Deux", "", "Deux"] and b"2 of 4 (2, 4)" in done.stderr
+    one, two, *_ = (json.loads(line)["translations"][0] for line in lines_of(cli(*command, "--format", "jsonl").stdout))
+    assert (one["confidence"], one["doubts"], one["from_memory"]) == (1, [], True) and two["doubts"]

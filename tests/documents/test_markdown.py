@@ -41,6 +41,7 @@ def tokens(markdown):
         ("Press <kbd>Big key</kbd> or <b>a</b> <name>", "«Press <kbd>Big key</kbd> or <b>a</b> <name>»"),
         ('> <p title="A">B\n> c</p>\n', '> <p title="«A»">«B\n> c»</p>\n'),
         (":::note Mind\nA b\n:::\n\n{{< box a_b >}}\n", ":::note Mind\n«A b»\n:::\n\n{{< box a_b >}}\n"),
+        ("One thing.\nProf.\nLee came.", "«One thing.»\n«Prof.\nLee came.»"),
         ("> [!NOTE]\n> A\n", "> [!NOTE]\n> «A»\n"),
     ],
 )

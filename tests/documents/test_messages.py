@@ -4,6 +4,8 @@ from hypothesis import strategies as st
 
 from seq2seq.documents.messages import Message
 from seq2seq.text.items import written
+from seq2seq.text.masked import Found, Masked
+from seq2seq.text.protecting import with_safe_apostrophes
 from tests.documents.support import quoting, saying
 
 
@@ -66,13 +68,7 @@ def test_other_signs_are_no_accelerators(source):
         ("java-format", "It''s {0}", ["C'est l'{0}"], "C''est l''{0}"),
         ("java-format", "A '{'brace", ["L'accolade ", 0], "L''accolade '{'"),
         ("java-format", "{0,choice,1#one|1<{0} trees}", ["{0,choice,1#l'un|1<d'{0}}"], "{0,choice,1#l’un|1<d’{0}}"),
-        (
-            "",
-            "{n, plural, other {Of {x} and #}}",
-            ["{n, plural, other {C'est d'{x} et d'#}}"],
-            "{n, plural, other {C'est d''{x} et d''#}}",
-        ),
-        ("", "The '{x}' of {y}", ["Le '{x}' d'{y}"], "Le '{x}' d’{y}"),
+        ("", "{n, plural, other {It''s of}}", ["{n, plural, other {C'est d'}}"], "{n, plural, other {C'est d’}}"),
         ("python-brace-format", "Of {y}", ["D'{y}"], "D'{y}"),
     ],
 )
@@ -100,3 +96,8 @@ def test_placeholders_are_compared(flag, source, good, bad):
 def test_a_model_that_copies_changes_no_sound_message(parts, flag):
     source = "".join(part for part in parts if flag != "java-format" or part not in "{}")
     assert drafted(source, list, [flag]) == source
+
+
+def test_no_apostrophe_of_the_models_quotes_a_brace():
+    masked = Masked("C'est l'{x} d'%s").hide([Found(8, 11), Found(14, 16)])
+    assert with_safe_apostrophes(masked).source() == "C'est l’{x} d'%s"
