@@ -67,8 +67,8 @@ class Casing:
         if not self._settings.carry_signs:
             return word
         if word.isupper() and len(word) > 1:
-            is_word = is_emphasis(word, lowered, lexicon) or lexicon.can_write(word[0] + lowered[1:])
-            return self._usual_case(word) if is_word and not lexicon.can_write(word) else word
+            is_loud = is_emphasis(word, lowered, lexicon) and not lexicon.can_write(word)
+            return self._usual_case(word) if is_loud else word
         return self._usual_case(word) if heading and word[1:] == lowered[1:] and lexicon.knows(lowered) else word
 
     def undo(self, masked: Masked, case: Case) -> Masked:
@@ -141,14 +141,9 @@ def is_heading(text: str, lexicon: Lexicon) -> bool:
 
 
 def is_emphasis(word: str, lowered: str, lexicon: Lexicon) -> bool:
-    """Whether a word in capitals is an ordinary one, and not an acronym."""
-    return (
-        lexicon.can_write(lowered)
-        if len(word) == 3
-        else lexicon.knows(lowered)
-        if len(word) > 3
-        else lexicon.is_function_word(lowered)
-    )
+    """Whether a word in capitals is an ordinary one, and not an acronym. A shorter one must be commoner."""
+    test = lexicon.is_function_word if len(word) <= 2 else lexicon.can_write if len(word) == 3 else lexicon.knows
+    return test(lowered) or (len(word) > 2 and lexicon.can_write(word[0] + lowered[1:]))
 
 
 def opens_clause(text: str, position: int) -> bool:

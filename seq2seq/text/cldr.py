@@ -78,3 +78,10 @@ def calendar_names(language: str | None) -> frozenset[str]:
     return frozenset(
         [*locale.days["format"]["wide"].values(), *locale.months["format"]["wide"].values()] if locale else []
     )
+
+
+@cache
+def has_ordinal_stop(language: str) -> bool:
+    """Whether `3.` means third, as a date shows."""
+    locale = locale_of(language)
+    return locale is not None and "d. " in locale.date_formats["long"].pattern

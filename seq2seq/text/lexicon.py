@@ -108,6 +108,13 @@ class Lexicon:
         pieces = self._pieces(word.lower())
         return len(pieces) == 1 and self._tokenizer.log_probability(pieces) > _FUNCTION_PIECE
 
+    def is_usual(self, word: str, lowered: str) -> bool:
+        """Whether a word has its capital a good share of the time."""
+        if self.table is not None:
+            return 2 * self.count(word) >= self.count(lowered)
+        with_capital, without = (self._tokenizer.log_probability(self._pieces(each)) for each in (word, lowered))
+        return with_capital > without - 1
+
     def usual_case(self, word: str, lowered: str) -> str:
         """The word in small letters, unless it is better known with a first capital or as an acronym."""
         spellings = [lowered, word[0] + lowered[1:], *([word] if word.isupper() else [])]

@@ -12,8 +12,12 @@ from seq2seq.text.lexicon import Lexicon
 from seq2seq.text.masked import Found, Masked
 from seq2seq.text.settings import Settings
 
-# A word with a capital is one that the model can write, an ordinary word but for its capital, or a rare one.
-Rarity = Literal["known", "ordinary", "rare"]
+# What a word with a capital is to the model:
+#   known     usually written so, and often seen: France, Mr
+#   ordinary  usually in small letters, but seen with a capital too: House
+#   odd       known only in small letters: Grove
+#   rare      hardly seen at all: Nkemelu
+Rarity = Literal["known", "ordinary", "odd", "rare"]
 
 _PARTICLE = re.compile(r"(?<![\w'’-])[a-z]{1,3}[-'’]\Z")  # al-Rashid, d'Artagnan
 _JOINT = re.compile(r"[-'’]|\.? |\.")
@@ -40,10 +44,10 @@ class Names:
         text = masked.text
         if not self._settings.copy_names:
             return masked, None
-        words = capitalised_words(text)
-        if words and text.startswith(words[0]) and self._rarity(words[0]) == "ordinary":
-            words = words[1:]
-        if all(rarity == "known" for rarity in map(self._rarity, words)):
+        rarities = list(map(self._rarity, capitalised_words(text)))
+        if rarities and text[0].isupper() and rarities[0] != "rare":  # a sentence's first word
+            rarities = rarities[1:]
+        if rarities.count("known") == len(rarities):
             return masked, None
         return masked.hide(self._find(text)), None
 
@@ -51,45 +55,45 @@ class Names:
         return masked
 
     def _rarity_of(self, word: str) -> Rarity:
-        lexicon, lowered = self._lexicon, lower(word, self._settings.source_lang)
-        if len(word) == 1 or lexicon.can_write(word):
-            return "known"
-        if lexicon.table is None and word.removesuffix("s") in cldr.calendar_names(self._settings.source_lang):
+        lexicon, language = self._lexicon, self._settings.source_lang
+        lowered = lower(word, language)
+        if len(word) == 1:
             return "known"
         if word.isupper():
-            is_word = is_emphasis(word, lowered, lexicon) or lexicon.can_write(word[0] + lowered[1:])
-            return "known" if is_word else "rare"
-        is_ordinary = (
-            word[1:] == lowered[1:] and lexicon.knows(lowered) and lexicon.count(word) <= lexicon.count(lowered)
-        )
-        return "ordinary" if is_ordinary else "rare"
+            return "known" if lexicon.can_write(word) or is_emphasis(word, lowered, lexicon) else "rare"
+        if lexicon.can_write(word):
+            return "known" if lexicon.is_usual(word, lowered) else "ordinary"
+        if word[1:] == lowered[1:] and lexicon.knows(lowered) and lexicon.count(word) <= lexicon.count(lowered):
+            return "odd"
+        return "known" if lexicon.table is None and word.removesuffix("s") in cldr.calendar_names(language) else "rare"
 
     def _find(self, text: str) -> Iterator[Found]:
-        heading = is_heading(text, self._lexicon)
+        heading = is_heading(text, self._lexicon)  # where every word has a capital, only rarity tells
         for run in _runs(text):
             rarities = [self._rarity(word[0]) for word in run]
-            if heading:  # every word has a capital, so only rarity tells
-                hidden = [
-                    rarity == "rare" and not self._lexicon.knows(lower(word[0], self._settings.source_lang))
-                    for word, rarity in zip(run, rarities, strict=True)
-                ]
-            else:
-                hidden = self._hidden(text, run, rarities)
+            hidden = [rarity == "rare" for rarity in rarities] if heading else self._hidden(text, run, rarities)
             yield from _joined(text, [word for word, hide in zip(run, hidden, strict=True) if hide])
 
     def _hidden(self, text: str, run: list[re.Match[str]], rarities: list[Rarity]) -> list[bool]:
-        """An ordinary word is a name too where only that explains its capital: `Mr Green`, `the Edit menu`."""
-        opening = opens_clause(text, run[0].start())
+        """A capital that nothing else explains makes a name: `Mr Grove`, `Trinity House`. A title stays prose."""
+        lexicon, words = self._lexicon, [word[0] for word in run]
+        if opens_clause(text, run[0].start()) and rarities[0] != "rare":
+            rarities = ["known", *rarities[1:]]
+        ordinary = [word for word, rarity in zip(words, rarities, strict=True) if rarity == "ordinary"]
+        is_name = "rare" in rarities or "odd" in rarities or len(ordinary) > 1
+        if ordinary and len(run) > 1:  # `The Times`, `Tom Green`
+            is_name = is_name or lexicon.is_function_word(ordinary[0]) or any(map(lexicon.copies, words))
+        if not is_name:
+            return [False] * len(run)
         hidden = [rarity != "known" for rarity in rarities]
-        if opening and rarities[0] == "ordinary":
-            hidden[0] = self._lexicon.copies(run[0][0]) and len(run) > 1
+        hidden[-1] = hidden[-1] or (len(run) > 1 and hidden[-2] and len(words[-1]) > 1 and text[run[-2].end()] != ".")
         for order in range(1, len(run)), range(len(run) - 2, -1, -1):
             for index in order:
                 neighbour = index - order.step
                 left, right = sorted((index, neighbour))
                 is_attached = text[run[left].end() : run[right].start()] in ("-", "'", "’")
-                is_initial = len(run[index][0]) == 1 and text[run[index].end() : run[index].end() + 1] == "."
-                if hidden[neighbour] and (is_attached or is_initial or self._lexicon.copies(run[index][0])):
+                is_initial = len(words[index]) == 1 and text.startswith(".", run[index].end())
+                if hidden[neighbour] and (is_attached or is_initial or lexicon.copies(words[index])):
                     hidden[index] = True
         return hidden
 

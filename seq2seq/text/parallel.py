@@ -1,10 +1,12 @@
 """Hide in a target what was hidden in its source, so that training sees the stand-ins of translation."""
 
+import re
 from typing import NamedTuple
 
 from seq2seq.text.characters import in_word
+from seq2seq.text.items import written
 from seq2seq.text.masked import Found, Masked, Placeholder
-from seq2seq.text.quantities import plain_spaces, spellings
+from seq2seq.text.quantities import plain_spaces
 from seq2seq.text.quotes import kind_of, match_pairs
 from seq2seq.text.spacing import with_tags_apart
 from seq2seq.text.tokenizer import MARK, STAND_INS
@@ -31,8 +33,7 @@ class Target:
         """Take the first free place that holds all of its text, and not within a word or number."""
         if placeholder.role == "quote":
             return self._claim_quote(placeholder)
-        is_number = placeholder.role == "number"
-        for spelling in spellings(placeholder) if is_number else [plain_spaces(placeholder.source)]:
+        for spelling in _spellings(placeholder):
             start = self._free.find(spelling) if spelling else -1
             while start >= 0:
                 end = start + len(spelling)
@@ -71,6 +72,18 @@ class Target:
         if self._free[edge].isdecimal():
             return near.isdecimal() or (near in ".," and far.isdecimal())
         return self._free[edge].isalpha() and in_word(near) and near.lower() != near.upper()
+
+
+def _spellings(placeholder: Placeholder) -> list[str]:
+    """How a translator may have written what is hidden, with plain spaces."""
+    if placeholder.source.isdecimal():
+        return [placeholder.source]
+    restyled = plain_spaces(written(placeholder.output))
+    if placeholder.role != "number":
+        return list(dict.fromkeys([restyled, plain_spaces(placeholder.source)]))
+    grouped = re.compile(r"(?<=\d)[ .,'](?=\d{3}(?!\d))")
+    regrouped = (grouped.sub(sign, restyled) for sign in ("", " ", "."))
+    return [restyled, placeholder.source, *regrouped, restyled.replace(" %", "%"), placeholder.source.replace(".", ",")]
 
 
 def hide_in_both(source: Masked, text: str) -> MaskedPair:

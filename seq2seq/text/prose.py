@@ -32,6 +32,10 @@ _RUNS = rf"""
 _AFFIXES = regex.compile(r"(\p{L}{1,2}['’]|\p{L}{3,}-)?(.+?)(['’]\p{Ll}{1,4}|(?:-\p{Ll}{3,})+)?")
 _NOTE = regex.compile(r"(?:(\p{L}{3,})[.,;:!?]?|[.,;:!?])[\"”)]?((?:\[[1-9]\d{0,2}\])+|[*†‡]|[¹²³⁴-⁹⁰]+)[.,;:!?]?")
 _LEADER = regex.compile(r"\.{4,}|…{2,}|::++|^[:;]\S++")  # and a smiley
+# Words that lack the space after their punctuation: `well,then`, `No!Stop`, `end.The`.
+_RUN_ON = regex.compile(
+    r"""(\p{L}[\p{L}'’]++)?(?:,(?=\p{L}{2})|[.,!?]*+["”»][.,]?-?|[!?)]++(?=\p{Lu})|(\.)(?=\p{Lu}))(.+)"""
+)
 _ABBREVIATION = regex.compile(r"(?:\p{L}\.)+\p{L}|\p{Lu}\p{Ll}\.\p{Lu}")
 _DASHES = regex.compile(r"[-‐‑–]{1,2}")
 _REPEATED = regex.compile(r"([A-Za-z])\1+")  # yyyy, MM, III
@@ -102,6 +106,11 @@ class Prose:
             return all(self._lexicon.knows(each) and not self._quantities.is_unit(each) for each in repeats)
         if _DASHES.fullmatch(word) or _ABBREVIATION.fullmatch(word):
             return True
+        if (run_on := _RUN_ON.fullmatch(word)) and self._word.fullmatch(run_on[3]):
+            left, right = run_on[1] or "", run_on[3]
+            if run_on[2]:  # not `System.Console`
+                return left.islower() and self._knows(left) and self._lexicon.is_function_word(right)
+            return self._knows(left) or self._knows(regex.split("['’]", right)[-1])
         if word.count("/") == 1 and "/" in self._settings.alphabet:  # and/or
             return all(each.isalpha() and self._knows(each) for each in word.split("/"))
         beside_marks = [each for each in word.split(MARK) if each]  # file%d

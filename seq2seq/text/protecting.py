@@ -9,7 +9,7 @@ from itertools import accumulate, pairwise
 from typing import TYPE_CHECKING
 
 from seq2seq.text import quantities, quotes
-from seq2seq.text.characters import LETTER, UNSPACED, in_word, normalise
+from seq2seq.text.characters import UNSPACED, in_word, normalise
 from seq2seq.text.glossary import Glossary
 from seq2seq.text.items import Item, Text, joined
 from seq2seq.text.lexicon import Lexicon
@@ -58,7 +58,7 @@ class Protecting:
             source_separators=source_signs or ",.",
             target_separators=target_signs or source_signs or ",.",  # if nothing shows how, numbers stay as they are
             target_quotes=quotes.usual_quotes(target for _, target in sample),
-            word_signs="".join(sorted({*_word_signs(sample), *(settings.word_signs or "")})),
+            word_signs=_word_signs(sample),
         )
         protecting = Protecting(settings, lexicon)
         markup = [Masked(source).hide(find_syntax(source)).placeholders for source, _ in sample]
@@ -234,12 +234,11 @@ def _carries(sample: Pairs, hidden: Sequence[Sequence[Placeholder]], telling_sha
 
 def _word_signs(sample: Pairs) -> str:
     """The signs that many sources write within words and their targets do not copy, as Wixarika does `+`."""
-    within = re.compile(r"(?<=[^\W\d_])[^\w\s\"'’.,;!?()/–—-](?=[^\W\d_])|(?<!\S)'(?=[^\W\d_])")
+    within = re.compile(r"(?<=[^\W\d_])[+:=^~@*·´`ʼ′](?=[^\W\d_])|(?<!\S)'(?=[^\W\d_])")
     uses: dict[str, list[bool]] = {}
     for source, target in sample:
         for sign in set(within.findall(source)):
-            if not in_word(sign) and not LETTER.match(sign):
-                uses.setdefault(sign, []).append(sign in normalise(target))
+            uses.setdefault(sign, []).append(sign in normalise(target))
     telling = max(10, len(sample) / 50)
     return "".join(
         sorted(sign for sign, copied in uses.items() if copied.count(False) >= max(telling, 4 * sum(copied)))

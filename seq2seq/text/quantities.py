@@ -6,7 +6,7 @@ from collections.abc import Iterable
 
 from seq2seq.text import cldr
 from seq2seq.text.lexicon import Lexicon
-from seq2seq.text.masked import Found, Placeholder
+from seq2seq.text.masked import Found
 from seq2seq.text.settings import Settings
 
 DIGIT = re.compile(r"\d")
@@ -155,16 +155,6 @@ def _separator(left: str, joint: str, right: str) -> str:
         return joint + " "
     looks_grouped = not (len(left) > 3 and left[-4:].isdecimal()) and re.match(r"\d{3}(?!\d)", right)
     return ", " if looks_grouped else joint or " "
-
-
-def spellings(number: Placeholder) -> list[str]:
-    """How a translator may have written this number, with plain spaces."""
-    if number.source.isdecimal():
-        return [number.source]
-    restyled = plain_spaces("".join(map(str, number.output)))
-    grouped = re.compile(r"(?<=\d)[ .,'](?=\d{3}(?!\d))")
-    regrouped = (grouped.sub(sign, restyled) for sign in ("", " ", "."))
-    return [restyled, number.source, *regrouped, restyled.replace(" %", "%"), number.source.replace(".", ",")]
 
 
 def plain_spaces(text: str) -> str:

@@ -1,6 +1,7 @@
 """The last step: placeholders that belong together become one, and the spaces beside each come back as they were."""
 
 import re
+from collections.abc import Iterator
 
 from seq2seq.text.characters import in_word
 from seq2seq.text.masked import Found, Masked, Placeholder, Role
@@ -15,7 +16,9 @@ class Spacing:
     def apply(self, masked: Masked) -> tuple[Masked, None]:
         if not masked.placeholders:
             return masked, None
-        masked = masked.hide(_runs(masked))
+        if len(masked.placeholders) > 1:
+            masked = masked.hide(_runs(masked))
+            masked = masked.hide(_quoted(masked))
         texts, placeholders = masked.text.split(MARK), []
         for index, each in enumerate(masked.placeholders):
             before, after = texts[index][-1:], texts[index + 1][:1]
@@ -70,6 +73,16 @@ def _runs(masked: Masked) -> list[Found]:
             role = min((placeholders[position].role for position in run), key=_RANKED.index)
             found.append(Found(run[0], run[-1] + 1, role))
     return found
+
+
+def _quoted(masked: Masked) -> Iterator[Found]:
+    """Quotation marks or brackets around one placeholder, as in `"Nkemelu"`."""
+    if 3 * MARK in masked.text:
+        placeholders = masked.by_position()
+        for position, each in placeholders.items():
+            inner, closing = placeholders.get(position + 1), placeholders.get(position + 2)
+            if each.role == "quote" and inner and inner.is_content and closing and closing.halves == (-each.halves[0],):
+                yield Found(position, position + 3)
 
 
 def _sides(placeholder: Placeholder) -> tuple[bool, bool]:

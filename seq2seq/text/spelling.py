@@ -53,8 +53,7 @@ class Spelling:
             for character in doubtful.intersection(source):
                 copied[character] += 1 if character in target else -1
         alphabet = "".join(sorted(character for character in counts if copied[character] <= 0 and character != "▁"))
-        letters = "".join(sign for sign in _APOSTROPHES if 20 * counts[sign] > counts["'"] + 20)
-        return replace(settings, alphabet=alphabet, word_signs=letters)
+        return replace(settings, alphabet=alphabet)
 
     def apply(self, masked: Masked) -> tuple[Masked, None]:
         text = masked.text

@@ -6,6 +6,7 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from seq2seq.corpora.languages import base
+from seq2seq.text import cldr
 from seq2seq.text.characters import INVISIBLE, LETTER, PAUSES, STOPS, in_word, is_unspaced
 from seq2seq.text.masked import Masked, Placeholder
 from seq2seq.text.quantities import keep_apart
@@ -139,7 +140,10 @@ class Splitting:
             if (start := shown.find(sentence, end)) < 0:
                 break
             end = start + len(sentence.rstrip())
-            if not (shown[end - 1 : end] in ".!?" and in_word(text[end : end + 1])):  # `Yahoo!Mail` is one word
+            number = placeholders.get(end - 2)
+            is_ordinal = number and re.fullmatch(r"\d\d?", number.source) and cldr.has_ordinal_stop(self._language)
+            is_within_word = shown[end - 1 : end] in ".!?" and in_word(text[end : end + 1])  # `Yahoo!Mail`
+            if not is_within_word and not (is_ordinal and shown[end - 1] == "."):
                 ends.add(end)
         cuts = {_after_closers(text, end, placeholders) for end in ends}
         return sorted(cut for cut in cuts if 0 < cut < len(text) and text[cut] not in PAUSES + STOPS)
@@ -208,7 +212,7 @@ def _prose_range(masked: Masked, signs: bool) -> tuple[int, int]:
         shown[position] = "x" if each.is_content else " "
     content = "".join(shown)
     edges = (_MARGIN + PAUSES + STOPS + '-–—"“”„«»([)]') if signs else _MARGIN
-    first, last = len(text) - len(content.lstrip(edges)), len(content.rstrip(edges)) - 1
+    first, last = len(text) - len(content.lstrip(edges)), len(content.rstrip(edges.replace("?", ""))) - 1
     inner = {half for position, each in placeholders.items() if first <= position <= last for half in each.halves}
     staying = [position for position, each in placeholders.items() if any(-half in inner for half in each.halves)]
     start, end = min([first, *staying]), max([last, *staying]) + 1
