@@ -9,7 +9,7 @@ from itertools import filterfalse
 from typing import Any, NamedTuple
 
 from seq2seq.corpora.languages import base
-from seq2seq.text.characters import LETTER
+from seq2seq.text.characters import LETTER, normalise
 from seq2seq.text.lexicon import Lexicon
 from seq2seq.text.masked import Masked, Placeholder
 from seq2seq.text.settings import Settings
@@ -30,6 +30,7 @@ class Case(NamedTuple):
 class Casing:
     def __init__(self, settings: Settings, lexicon: Lexicon) -> None:
         self._settings, self._lexicon = settings, lexicon
+        self._alphabet = set(settings.alphabet.lower())
         self._usual_case = lru_cache(maxsize=1 << 16)(
             lambda word: lexicon.usual_case(word, lower(word, settings.source_lang))
         )
@@ -61,8 +62,9 @@ class Casing:
         return "".join([*texts, text[done:]])
 
     def _recased(self, word: str, heading: bool, capitals: bool) -> str:
-        if capitals:
-            return self._usual_case(word)
+        if capitals:  # a word that the model cannot spell will be copied as it stands
+            usual = self._usual_case(word)
+            return usual if not self._alphabet or self._alphabet.issuperset(normalise(usual).lower()) else word
         lexicon, lowered = self._lexicon, lower(word, self._settings.source_lang)
         if not self._settings.carry_signs:
             return word

@@ -29,7 +29,7 @@ def one_line(text: str) -> str:
 
 def as_line(text: str) -> str:
     """A line as it is translated: without its line end, and with no control characters but tabs and escapes."""
-    if text.isspace():
+    if not text.strip().strip(INVISIBLE + " "):
         return ""
     if text.isprintable():
         return text

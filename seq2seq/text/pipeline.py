@@ -59,11 +59,11 @@ class Pipeline:
         self._protecting, self._splitting = Protecting(settings, codec.lexicon), Splitting(settings)
         self._spelling, self._casing = Spelling(settings), Casing(settings, codec.lexicon)
         target_lexicon = Lexicon(codec.target)
-        self._target_casing = Casing(replace(settings, source_lang=settings.target_lang), target_lexicon)
+        self._target_casing = Casing(replace(settings, source_lang=settings.target_lang, alphabet=""), target_lexicon)
         self._steps: list[Step] = [
             Names(settings, codec.lexicon),
-            self._spelling,
             self._casing,
+            self._spelling,
             Completing(settings, target_lexicon),
             Spacing(),
         ]
@@ -123,7 +123,7 @@ class Pipeline:
         if not self._plain.fullmatch(source):
             masked = self._protecting.apply([one_line(source).strip()])
             masked = masked.reveal(each.role == "break" for each in masked.placeholders)
-        masked, (_, _, case, completion, _) = self._apply_steps(masked)
+        masked, (_, case, _, completion, _) = self._apply_steps(masked)
         target = single_spaced(one_line(target))
         pair = MaskedPair(masked.text, target)
         if masked.placeholders:
