@@ -35,6 +35,7 @@ class Sentence(NamedTuple):
     text: str
     confidence: float
     doubts: list[str]
+    searches: int = 0  # how many of the translation's attention matrices are its own: several if it was divided
 
 
 @dataclass(frozen=True)
@@ -238,7 +239,9 @@ class Translator:
                 draft.confidence,
                 list(draft.doubts),
                 [
-                    Sentence(stretch.source.source(), _string(each), each.confidence, list(each.doubts))
+                    Sentence(
+                        stretch.source.source(), _string(each), each.confidence, list(each.doubts), len(each.searched)
+                    )
                     for stretch, each in zip(stretches, choice, strict=True)
                 ],
                 draft.from_memory,

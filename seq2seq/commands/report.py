@@ -13,7 +13,7 @@ from seq2seq.commands.options import Device, Precision, Quiet, Threads
 
 log = logging.getLogger(__name__)
 
-TEST_SET = "A test set, in place of the validation set"
+TEST_SET = "A test set, beside the validation set"
 
 
 def report(
@@ -40,11 +40,16 @@ def report(
         raise BadParameter("--source and --reference go together")
     if output.is_file() and output.suffix.lower() not in (".html", ".htm"):
         raise BadParameter(f"{output} exists and is not an HTML file; name another --output")
+    from seq2seq.corpora.languages import Languages, in_file_name
+    from seq2seq.corpora.lines import plain_name
     from seq2seq.evaluation import read_test_set
     from seq2seq.report.page import write_report
     from seq2seq.report.runs import TestSet
 
     show_messages(quiet)
-    test = TestSet(source.name, *read_test_set(source, reference, encoding)) if source and reference else None
+    test = None
+    if source and reference:
+        languages = Languages(*(in_file_name(plain_name(path).name) for path in (source, reference)))
+        test = TestSet(source.name, *read_test_set(source, reference, encoding), languages)
     write_report(model, output, test, device=device, threads=threads, precision=precision)
     log.info("Wrote %s", output)

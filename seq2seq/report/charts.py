@@ -1,89 +1,125 @@
-"""The charts. No text of the user's is drawn here: the page shows it, in whatever fonts the reader has."""
+"""The charts. A run is drawn by its letter, and the page names it, in whatever fonts the reader has."""
 
 import base64
 import io
-from collections.abc import Iterator, Sequence
-from typing import NamedTuple
+from collections.abc import Iterator
+from typing import Any, NamedTuple
 
-from matplotlib import colormaps
 from matplotlib.axes import Axes
-from matplotlib.colors import to_hex
 from matplotlib.figure import Figure
 
-from seq2seq.report.runs import Run
+from seq2seq.report.comparisons import METRICS, Comparison
+from seq2seq.report.runs import Curve, Run
 
-Curve = list[tuple[float, float]]
+COLOURS = (
+    "#0072b2",
+    "#d55e00",
+    "#00875f",
+    "#b5508c",
+    "#9a7400",
+    "#6a51a3",
+    "#555555",
+)  # apart even to the colour-blind
+MARKERS = "os^DvP"  # hollow, so that one run shows through another
+LABEL_HEIGHT = 0.075  # as a share of the chart's
 
 
 class Chart(NamedTuple):
     title: str
     note: str
+    runs: list[Run]  # for the legend
     image: str  # a data: address
 
 
-def colour(index: int) -> str:
-    """Ten strong colours, and then their pale twins."""
-    return to_hex(colormaps["tab20"](2 * index % 20 + index // 10 % 2))
+def colour(run: Run) -> str:
+    return COLOURS[run.number % len(COLOURS)]
 
 
-def charts(runs: Sequence[Run], scored_on: str) -> Iterator[Chart]:
+def charts(comparison: Comparison) -> Iterator[Chart]:
     """Those for which some run has figures."""
-
-    def curves(key: str) -> list[Curve]:
-        return [run.curve(key) for run in runs]
-
-    if any(curves("loss")):
-        axes = _lines("nats a token", curves("loss"))
-        _draw(axes, curves("valid_loss"), linestyle="--", marker="o")
-        yield _chart("Loss", "Solid: training. Dashed: validation.", axes)
-    for key, title, unit in (("bleu", "BLEU", "BLEU"), ("bits_per_character", "Bits per character", "bits")):
-        if any(curves(key)):
-            yield _chart(title, "On the validation set.", _lines(unit, curves(key), marker="o"))
-    if any(speeds := [run.speeds() for run in runs]):
-        axes = _lines("target tokens a second", speeds)
+    if not comparison.on_test and any(run.curve(key) for run in comparison.runs for key in comparison.metrics[:1]):
+        yield _scores(comparison)
+    if bands := {run: result.bands for run, result in comparison.results.items() if result.bands}:
+        yield _chart("BLEU by length", "", [*bands], _bars(bands))
+    if comparison.on_test:
+        return
+    for runs in comparison.vocabularies:
+        if losses := {run: curve for run in runs if (curve := run.curve("loss"))}:
+            axes = _axes("epoch", "nats a token")
+            _draw(axes, {run: run.curve("valid_loss") for run in runs}, linestyle="--", linewidth=1)
+            _draw(axes, losses, marker="")
+            _label_ends(axes, losses, {})
+            yield _chart("Loss", "Solid: training. Dashed: validation.", [*losses], axes)
+    if speeds := {run: curve for run in comparison.runs if (curve := run.speeds())}:
+        axes = _axes("epoch", "target tokens a second")
+        _draw(axes, speeds)
         axes.set_ylim(0, 1.05 * axes.get_ylim()[1])
-        yield _chart("Speed", "Of training alone, without validation.", axes)
-    if any(run.bands for run in runs):
-        yield _chart("BLEU by length", f"On {scored_on}. Over the bars: sentences.", _bars(runs))
+        _label_ends(axes, speeds, {})
+        yield _chart("Speed", "Of training alone.", [*speeds], axes)
+
+
+def _scores(comparison: Comparison) -> Chart:
+    key, axes = comparison.metrics[0], _axes("epoch", METRICS[comparison.metrics[0]].title)
+    curves = {run: curve for run in comparison.runs if (curve := run.curve(key))}
+    _draw(axes, curves)
+    # Every run climbs steeply at first, which would leave no room to tell their ends apart.
+    later = [score for curve in curves.values() for _, score in curve[len(curve) // 3 :]]
+    if len(curves) > 1 and (spread := max(later) - min(later)):
+        axes.set_ylim(min(later) - 0.15 * spread, max(later) + 0.15 * spread)
+    kept = {run: METRICS[key].shown(comparison.results[run].scores.get(key)) for run in curves}
+    _label_ends(axes, curves, {run: score + (" ★" if run in comparison.best else "") for run, score in kept.items()})
+    return _chart(METRICS[key].title, "Beside each line, the score of the weights that were kept.", [*curves], axes)
 
 
 def _axes(across: str, up: str) -> Axes:
-    axes = Figure(figsize=(5.4, 3.2), layout="constrained").subplots()
+    axes = Figure(figsize=(4.7, 3.1), layout="constrained").subplots()
     axes.set(xlabel=across, ylabel=up, axisbelow=True)
     axes.spines[["top", "right"]].set_visible(False)
     axes.grid(axis="y", color="0.92")
     return axes
 
 
-def _lines(unit: str, curves: list[Curve], marker: str = "") -> Axes:
-    axes = _axes("epoch", unit)
-    _draw(axes, curves, marker=marker)
-    return axes
-
-
-def _draw(axes: Axes, curves: list[Curve], linestyle: str = "-", marker: str = "") -> None:
-    for index, curve in enumerate(curves):
+def _draw(axes: Axes, curves: dict[Run, Curve], **style: Any) -> None:
+    for run, curve in curves.items():
+        look: dict[str, Any] = {
+            "marker": MARKERS[run.number % len(MARKERS)],
+            "fillstyle": "none",
+            "markersize": 5,
+            "alpha": 0.85,
+        }
+        if len(curve) > 1:  # a lone point keeps its marker
+            look |= {"markevery": max(1, len(curve) // 12), **style}
         if curve:
-            dot = marker or ("o" if len(curve) == 1 else "")
-            axes.plot(*zip(*curve, strict=True), color=colour(index), linestyle=linestyle, marker=dot, markersize=4)
+            axes.plot(*zip(*curve, strict=True), color=colour(run), **look)
 
 
-def _bars(runs: Sequence[Run]) -> Axes:
-    axes = _axes("tokens in the reference", "BLEU")
-    scored = [(index, run.bands) for index, run in enumerate(runs) if run.bands]
-    lengths = sorted({band["length"] for _, bands in scored for band in bands})
-    width = 0.8 / len(scored)
-    for place, (index, bands) in enumerate(scored):
-        places = [lengths.index(band["length"]) - 0.4 + (place + 0.5) * width for band in bands]
-        bars = axes.bar(places, [band["bleu"] for band in bands], width, color=colour(index))
-        axes.bar_label(bars, [f"{band['sentences']:,}" for band in bands], fontsize=7, rotation=90 * (len(scored) > 2))
-    axes.set_xticks(range(len(lengths)), lengths, parse_math=False)
-    axes.margins(y=0.12)
+def _label_ends(axes: Axes, curves: dict[Run, Curve], notes: dict[Run, str]) -> None:
+    """Each run's letter in the right margin, level with its line's end or pushed clear of its neighbours."""
+    bottom, top = axes.get_ylim()
+    step, ceiling = min(LABEL_HEIGHT, 1 / len(curves)), 1.0
+    for place, (run, curve) in enumerate(sorted(curves.items(), key=lambda entry: -entry[1][-1][1])):
+        height = min(ceiling, max((curve[-1][1] - bottom) / (top - bottom), step * (len(curves) - 1 - place)))
+        label = f"{run.letter} {notes.get(run, '')}"
+        axes.text(1.01, height, label, transform=axes.transAxes, color=colour(run), va="center", weight="bold")
+        ceiling = height - step
+
+
+def _bars(scored: dict[Run, list[dict[str, Any]]]) -> Axes:
+    axes = _axes("tokens in the reference (sentences)", "BLEU")
+    counts = {band["length"]: band["sentences"] for bands in scored.values() for band in bands}
+    lengths, width = sorted(counts), 0.85 / len(scored)
+    crowded = len(scored) * len(lengths) > 10
+    for place, (run, bands) in enumerate(scored.items()):
+        places = [lengths.index(band["length"]) - 0.425 + (place + 0.5) * width for band in bands]
+        bars = axes.bar(places, [band["bleu"] for band in bands], width, color=colour(run), edgecolor="white")
+        axes.bar_label(bars, fmt="%.1f", fontsize=8, padding=2, rotation=90 if crowded else 0)
+    axes.set_xticks(range(len(lengths)), [f"{length}\n({counts[length]:,})" for length in lengths], parse_math=False)
+    axes.margins(y=0.15)
     return axes
 
 
-def _chart(title: str, note: str, axes: Axes) -> Chart:
+def _chart(title: str, note: str, runs: list[Run], axes: Axes) -> Chart:
     image, figure = io.BytesIO(), axes.figure
     assert isinstance(figure, Figure)
     figure.savefig(image, format="svg", metadata={"Date": None})
-    return Chart(title, note, "data:image/svg+xml;base64," + base64.b64encode(image.getvalue()).decode())
+    return Chart(title, note, runs, "data:image/svg+xml;base64," + base64.b64encode(image.getvalue()).decode())

@@ -1,18 +1,21 @@
 import json
 import shutil
 
+import numpy as np
 import pytest
 from lxml import html
 
 from examples.numbers_and_dates import pairs
 from seq2seq import Seq2SeqError, Translator, train, train_lm
+from seq2seq.corpora.languages import Languages
 from seq2seq.evaluation import bleu
 
 pytest.importorskip("matplotlib")
 pytest.importorskip("jinja2")
 
 from seq2seq.evaluation import read_test_set
-from seq2seq.report import runs
+from seq2seq.report import charts, runs
+from seq2seq.report.comparisons import comparisons
 from seq2seq.report.page import write_report
 from seq2seq.report.runs import read_run
 
@@ -30,9 +33,14 @@ def report(tmp_path, *folders, test=None):
 def test_a_model_folder_alone_gives_everything(cli, tiny_model, tmp_path):
     cli("report", "--model", tiny_model, tiny_model, "--output", tmp_path / "report.html", "--threads", 1)
     page = html.fromstring((tmp_path / "report.html").read_bytes())
-    assert page.xpath("//img/@alt") == ["Loss", "BLEU", "Speed", "BLEU by length"]
+    assert page.xpath("//img/@alt") == ["BLEU", "BLEU by length", "Loss", "Speed"]
     assert all(link.startswith("data:") for *_, link, _ in page.iterlinks())
-    assert len(page.xpath("//article")) == len(page.xpath("//table[@class='map']")) == 6
+    assert not page.find_class("warning") and not page.find_class("best")  # they are equal
+    words = [each.text_content() for each in page.xpath("(//table[@class='map'])[1]//th[@scope='col']")]
+    assert "".join(words) == page.xpath("//dd")[0].text.replace(" ", "") and set(words) >= set(
+        page.xpath("//dd")[0].text.split()[:2]
+    )
+    assert len(page.xpath("//article")) == len(page.xpath("//details[@open]")) == 3
 
 
 def test_a_test_set_is_scored_and_hostile_text_stays_text(tiny_model, tmp_path):
@@ -44,10 +52,68 @@ def test_a_test_set_is_scored_and_hostile_text_stays_text(tiny_model, tmp_path):
         tmp_path, folder, test=runs.TestSet("test.en", *read_test_set(tmp_path / "test.en", tmp_path / "test.fr"))
     )
     assert not page.xpath("//script") and page.xpath("//bdi")[0].text == str(folder)
-    assert [each.text for each in page.xpath("//dd")[0:3:2]] == [HOSTILE, "</dd><b>"]
+    assert [each.text for each in page.xpath("//dd")[:2]] == [HOSTILE, "</dd><b>"]
     assert "東京" in page.xpath("//table[@class='map']")[0].text_content()
     score = bleu(Translator(tiny_model, threads=1).translate(sources), references, "fr")
-    assert page.xpath("//table[@id='runs']//td")[-1].text == f"{score:.2f}"
+    assert page.xpath("//table[@class='scores']//td")[0].text == f"{score:.2f}"
+
+
+def altered(model, folder, target_lang="fr", **provenance):
+    config = json.loads((shutil.copytree(model, folder) / "config.json").read_bytes())
+    config["text"]["target_lang"] = target_lang
+    config["provenance"] |= provenance
+    (folder / "config.json").write_text(json.dumps(config))
+    return folder
+
+
+def sections(page):
+    """Each section's runs, by their letters, with a star for the best."""
+    rows = (table.xpath("tr") for table in page.find_class("scores"))
+    return ["".join(row.text_content()[0] + ("*" if row.get("class") else "") for row in each) for each in rows]
+
+
+def test_only_like_is_compared_and_the_best_is_marked(tiny_model, tmp_path):
+    page = report(
+        tmp_path,
+        altered(tiny_model, tmp_path / "a", scores={"bleu": 30.0}, data=["news.tmx"], pairs=12345, parent="bundled"),
+        altered(tiny_model, tmp_path / "b", "de", scores={"bleu": 90.0}),
+        altered(tiny_model, tmp_path / "c", scores={"bleu": 30.1}),
+        altered(tiny_model, tmp_path / "d", scores={"bleu": 80.0}, validation_hash="another"),
+    )
+    assert sections(page) == ["AC*", "B", "D"] and page.find_class("warning")
+    assert page.xpath("//h2")[1].text.startswith("English to German, on ")
+    facts = [cell.text_content() for cell in page.xpath("//table[@id='runs']/tr[1]/td")]
+    assert (
+        facts[:3] == ["English to French", "12,345 pairs from news.tmx", "bundled"]
+        and "1+1 LSTM layers of 48" in facts[3]
+    )
+    for figure in page.xpath("(//section)[1]//figure"):
+        assert [each.text_content() for each in figure.xpath(".//li")] == [f"A{tmp_path}/a", f"C{tmp_path}/c ★ best"]
+
+
+def test_an_older_run_is_compared_where_its_log_shows_the_same_validation_set(tiny_model, tmp_path):
+    same, other = (altered(tiny_model, tmp_path / name, command="", validation_hash="", scores={}) for name in "ab")
+    (other / "metrics.jsonl").write_text(
+        (other / "metrics.jsonl").read_text().replace('"source": "', '"source": "So. ')
+    )
+    assert [each.replace("*", "") for each in sections(report(tmp_path, same, other, tiny_model))] == ["AC", "B"]
+
+
+def test_a_test_set_scores_only_the_runs_of_its_languages(tiny_model, tmp_path):
+    folders = altered(tiny_model, tmp_path / "german", "de"), tiny_model
+    test = runs.TestSet("test", *map(list, zip(*pairs(8, seed=3), strict=True)))
+    with pytest.raises(Seq2SeqError, match="suits only one pair"):
+        report(tmp_path, *folders, test=test)
+    assert sections(report(tmp_path, *folders, test=test._replace(languages=Languages("eng", "fr")))) == ["B", "A", "B"]
+
+
+def test_close_runs_stay_apart_and_the_numbers_over_bars_are_scores(tiny_model, monkeypatch):
+    monkeypatch.setattr(charts, "_chart", lambda title, note, runs, axes: axes)
+    twins = [read_run(tiny_model, number) for number in range(3)]
+    scores, bars, *_ = charts.charts(*comparisons(twins))
+    heights = sorted(text.get_position()[1] for text in scores.texts)
+    assert len({line.get_marker() for line in scores.lines}) == 3 and min(np.diff(heights)) > 0.05
+    assert [text.get_text() for text in bars.texts] == [f"{band['bleu']:.1f}" for band in twins[0].validation.bands] * 3
 
 
 def test_a_run_in_progress(tiny_model, tmp_path):
@@ -64,7 +130,15 @@ def test_a_model_without_attention_beside_a_language_model(tmp_path):
     plain = train(model=tmp_path / "plain", pairs=pairs(200, seed=1), attention=False, **SMALL)
     language = train_lm(model=tmp_path / "lm", text=tmp_path / "text", hidden=16, max_steps=2, threads=1)
     page = report(tmp_path, plain, language)
-    assert page.xpath("//img/@alt") == ["Loss", "BLEU", "Bits per character", "Speed", "BLEU by length"]
+    assert page.xpath("//img/@alt") == [
+        "BLEU",
+        "BLEU by length",
+        "Loss",
+        "Speed",
+        "Bits per character",
+        "Loss",
+        "Speed",
+    ]
     assert page.xpath("//article") and not page.xpath("//table[@class='map']")
 
 
