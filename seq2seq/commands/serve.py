@@ -71,6 +71,7 @@ def serve(
     from seq2seq.corpora.languages import Languages
     from seq2seq.serving.access import Access, is_loopback
     from seq2seq.serving.app import make_app
+    from seq2seq.serving.forms import Limits
     from seq2seq.serving.pairs import load_pairs
     from seq2seq.serving.server import listen, run
 
@@ -90,4 +91,4 @@ def serve(
             threads=threads,
             precision=precision,
         )
-        run(access.guard(make_app(pairs, max_characters, round(1e6 * max_file_mb))), listener)
+        run(access.guard(make_app(pairs, Limits(max_characters, round(1e6 * max_file_mb)))), listener)

@@ -8,14 +8,10 @@ from contextlib import contextmanager
 from contextvars import ContextVar
 from typing import TypeVar
 
-from seq2seq.errors import Seq2SeqError
+from seq2seq.errors import TooLarge
 
 Batch = TypeVar("Batch")
 Result = TypeVar("Result")
-
-
-class OverBudget(Seq2SeqError):
-    pass
 
 
 class Cancelled(Exception):
@@ -65,9 +61,9 @@ class Budget:
         if self._cancelled:
             raise Cancelled
         if self._steps < 0:
-            raise OverBudget("the text takes too much work to translate")
+            raise TooLarge("the text takes too much work to translate")
         if self._weights < 0:
-            raise OverBudget("the text's attention maps are too large")
+            raise TooLarge("the text's attention maps are too large")
 
 
 current_budget: ContextVar[Budget | None] = ContextVar("budget", default=None)

@@ -6,7 +6,7 @@ from dataclasses import astuple, dataclass, field
 
 from seq2seq.corpora.languages import Languages
 from seq2seq.corpora.lines import decode
-from seq2seq.errors import Seq2SeqError
+from seq2seq.errors import TooLarge
 from seq2seq.text.items import Text, TranslatedText
 from seq2seq.text.memory import Memory
 
@@ -18,7 +18,7 @@ def read_whole(blocks: Iterable[bytes], name: object, max_bytes: int = MAX_BYTES
     kept, size = [], 0
     for block in blocks:
         if (size := size + len(block)) > max_bytes:
-            raise Seq2SeqError(f"{name} has more than {max_bytes:,} bytes, which is the limit for a document")
+            raise TooLarge(f"{name} has more than {max_bytes:,} bytes, which is the limit for a document")
         kept.append(block)
     return b"".join(kept)
 
@@ -38,7 +38,7 @@ class Original:
 
     def check_markup(self, size: int) -> None:
         if size > self.max_markup:
-            raise Seq2SeqError(f"{self.name} has {size:,} bytes of text and markup; the limit is {self.max_markup:,}")
+            raise TooLarge(f"{self.name} has {size:,} bytes of text and markup; the limit is {self.max_markup:,}")
 
     def decoded(self, declared: str | None = None) -> str:
         """A byte-order mark wins over the user's encoding, which wins over the one that the file declares."""

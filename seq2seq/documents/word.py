@@ -12,7 +12,7 @@ from seq2seq.corpora.formats.xml_stream import SEALED, Element, local_name
 from seq2seq.documents.document import Document, Original
 from seq2seq.documents.inline import has_words, text_of
 from seq2seq.documents.word_runs import pieces_of, rebuild
-from seq2seq.errors import Seq2SeqError
+from seq2seq.errors import Seq2SeqError, TooLarge
 from seq2seq.text.items import TranslatedText, written
 
 MAX_MEMBERS = 10_000
@@ -66,7 +66,7 @@ def _unpacked(original: Original) -> list[tuple[zipfile.ZipInfo, bytes]]:
     with zipfile.ZipFile(io.BytesIO(original.data)) as archive:
         members = archive.infolist()
         if len(members) > MAX_MEMBERS or sum(info.file_size for info in members) > original.max_bytes:
-            raise Seq2SeqError(
+            raise TooLarge(
                 f"{original.name} unpacks to more than {original.max_bytes:,} bytes or {MAX_MEMBERS:,} parts, "
                 "which are the limits"
             )

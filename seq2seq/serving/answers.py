@@ -1,68 +1,89 @@
 """The answers to `POST /translate`."""
 
-from itertools import islice
+import re
+from collections.abc import Iterator, Sequence
+from itertools import groupby, islice, zip_longest
 from typing import Any
 
-from seq2seq.decoding.attention_maps import attention_maps
-from seq2seq.documents.passages import Passage, translate_passages
+from seq2seq.decoding.attention_maps import AttentionMap, attention_maps, word_maps
+from seq2seq.documents.html import Page
 from seq2seq.serving.forms import Query
-from seq2seq.serving.html_text import html_passage
 from seq2seq.serving.pairs import Pair
-from seq2seq.translator import Translation, Translator
+from seq2seq.text.items import Text, TranslatedText, written
+from seq2seq.text.memory import Memory
+from seq2seq.translator import Sentence, Translation
 
 Answer = dict[str, Any]
+
+_LINE_BREAKS = re.compile(r"([\n\r\v\f\x1c-\x1e\x85\u2028\u2029]\s*)")
+CLOSE_SECOND = 0.6  # a word is also linked to a source word that has this share of its greatest weight
+LEAST_WEIGHT = 0.2  # with which a source word that is nobody's first choice gets a link
 
 
 def answer_queries(pair: Pair, queries: list[Query]) -> list[Answer]:
     """The plain queries share one search."""
-    translator, beam = pair.translator, pair.beam
-    passages = [
-        html_passage(text) if query.format == "html" else Passage([text])
-        for query in queries
-        if not query.detailed
-        for text in query.texts
-    ]
-    translations = iter(translate_passages(passages, lambda lines: translator.translate(lines, beam)))
+    translations = _translate(pair, [query for query in queries if not query.detailed])
 
     def plain(query: Query) -> Answer:
         answer = {"translatedText": query.shaped(list(islice(translations, len(query.texts))))}
-        return answer | {"alternatives": query.shaped([[]] * len(query.texts))} if query.alternatives > 0 else answer
+        return answer | {"alternatives": query.shaped([[]] * len(query.texts))} if query.versions > 1 else answer
 
-    return [_detailed(translator, beam, query) if query.detailed else plain(query) for query in queries]
+    return [_detailed(pair, query) if query.detailed else plain(query) for query in queries]
 
 
-def _detailed(translator: Translator, beam: int | None, query: Query) -> Answer:
-    """A text's nth alternative takes the nth of each of its lines."""
-    wanted = max(query.alternatives, 0) + 1
-    found: dict[str, list[Translation]] = {}
+def _translate(pair: Pair, queries: list[Query]) -> Iterator[str]:
+    memory = pair.translator.memory
+    sources = [
+        Page(text) if query.format == "html" else _Plain(text, memory) for query in queries for text in query.texts
+    ]
+    found = iter(pair.translator.translate_texts([text for each in sources for text in each.texts], pair.beam))
+    return (each.written(list(islice(found, len(each.texts)))) for each in sources)
 
-    def search(lines: list[str]) -> list[str]:
-        results = translator.nbest(lines, wanted, beam and max(beam, wanted), alignments=query.attention)
-        found.update(zip(lines, results, strict=True))
-        return lines
 
-    def version(text: str, rank: int) -> tuple[str, list[Translation]]:
-        chosen: list[Translation] = []
+class _Plain:
+    """Kept whole, since syntax may span lines. Only the lines that the memory holds are set apart."""
 
-        def choose(lines: list[str]) -> list[str]:
-            chosen.extend(found[line][min(rank, len(found[line]) - 1)] for line in lines)
-            return [each.text for each in chosen]
+    def __init__(self, text: str, memory: Memory | None) -> None:
+        self.texts: list[Text] = [[text]]
+        if memory and not memory.match(text):
+            self.texts = []
+            for is_held, group in groupby(_LINE_BREAKS.split(text), lambda part: bool(memory.match(part))):
+                parts = list(group)
+                self.texts += [[line] for line in parts] if is_held else [["".join(parts)]]
 
-        return translate_passages([Passage([text])], choose)[0], chosen
+    def written(self, translations: Sequence[TranslatedText]) -> str:
+        return "".join(written(each.text) for each in translations)
 
-    translate_passages([Passage([text]) for text in query.texts], search)
-    versions = [dict[str, list[Translation]]() for _ in query.texts]
-    for text, distinct in zip(query.texts, versions, strict=True):
-        for rank in range(wanted):
-            distinct.setdefault(*version(text, rank))
+
+def _detailed(pair: Pair, query: Query) -> Answer:
+    texts = [_LINE_BREAKS.split(text) for text in query.texts]
+    lines = [part for text in texts for part in text if part.strip()]  # with repeats, whose answers have a cost too
+    aligned = query.attention or query.details == "words"
+    found = pair.translator.nbest(lines, query.versions, max(pair.beam, query.versions), alignments=aligned)
+    by_line = dict(zip(lines, found, strict=True))
+    versions = [_versions(text, by_line) for text in texts]
+
     answer = {"translatedText": query.shaped([next(iter(each)) for each in versions])}
-    if query.alternatives > 0:
+    if query.versions > 1:
         answer["alternatives"] = query.shaped([list(each)[1:] for each in versions])
     if query.attention:
         answer["attention"] = query.shaped([list(map(_maps, each.values())) for each in versions])
     if query.details:
-        answer["details"] = query.shaped([[[] for _ in each] for each in versions])
+        answer["details"] = query.shaped(
+            [[_details(lines, query.details) for lines in each.values()] for each in versions]
+        )
     return answer
+
+
+def _versions(parts: list[str], by_line: dict[str, list[Translation]]) -> dict[str, list[Translation]]:
+    """A text's different translations, each with its lines. The nth takes the nth of each line."""
+    versions: dict[str, list[Translation]] = {}
+    lines = {at: by_line[part] for at, part in enumerate(parts) if part in by_line}
+    for rank in range(max(map(len, lines.values()), default=1)):
+        chosen = {at: choices[min(rank, len(choices) - 1)] for at, choices in lines.items()}
+        text = "".join(chosen[at].text if at in chosen else part for at, part in enumerate(parts))
+        versions.setdefault(text, list(chosen.values()))
+    return versions
 
 
 def _maps(lines: list[Translation]) -> list[Answer]:
@@ -71,3 +92,31 @@ def _maps(lines: list[Translation]) -> list[Answer]:
         for line in lines
         for source, target, weights in attention_maps(line)
     ]
+
+
+def _details(lines: list[Translation], depth: str) -> list[Answer]:
+    def described(sentence: Sentence, words: AttentionMap | None) -> Answer:
+        confidence = round(sentence.confidence, 3)
+        answer = {"source": sentence.source, "text": sentence.text, "confidence": confidence, "doubts": sentence.doubts}
+        if words:
+            answer |= {"sourceWords": words.source, "words": words.target, "links": links(words.weights)}
+        return answer
+
+    return [
+        described(sentence, words)
+        for line in lines
+        for sentence, words in zip_longest(line.sentences, word_maps(line) if depth == "words" else ())
+    ]
+
+
+def links(attention: list[list[float]]) -> list[tuple[int, int]]:
+    """(source word, word), from weights by word and then by source word."""
+    found = set()
+    for j, row in enumerate(attention):
+        least = CLOSE_SECOND * max(row, default=0)
+        found |= {(i, j) for i, weight in enumerate(row) if weight >= least}
+    linked = {i for i, _ in found}
+    for i, column in enumerate(zip(*attention, strict=True)):
+        if i not in linked and max(column) >= LEAST_WEIGHT:
+            found.add((i, column.index(max(column))))
+    return sorted(found)

@@ -1,8 +1,8 @@
 """The routes."""
 
 import asyncio
-from collections.abc import Iterator, Sequence
-from functools import partial
+from collections.abc import Callable, Iterator, Sequence
+from functools import lru_cache, partial
 from importlib.resources import files
 from typing import Any
 
@@ -12,14 +12,15 @@ from starlette.requests import ClientDisconnect, Request
 from starlette.responses import Response
 from starlette.routing import Route
 
-from seq2seq.decoding.budget import OverBudget
-from seq2seq.errors import Seq2SeqError
+from seq2seq.documents.formats import SUFFIXES
+from seq2seq.errors import Seq2SeqError, TooLarge
 from seq2seq.serving.answers import answer_queries
-from seq2seq.serving.downloads import Downloads
-from seq2seq.serving.forms import Query, Texts
-from seq2seq.serving.lanes import Lanes, Overloaded, Work
+from seq2seq.serving.downloads import KEPT_SECONDS, Downloads
+from seq2seq.serving.forms import Limits, Query, Texts
+from seq2seq.serving.lanes import PAGE, Lanes, Overloaded, Work
 from seq2seq.serving.messages import EarlyRefusal, Json, Reader, Unread
 from seq2seq.serving.pairs import Pair, described, find_pair, language_list
+from seq2seq.serving.uploads import check_format, translate_files
 
 USUAL_BEAM = 5
 WEIGHTS_PER_CHARACTER = 20  # prose has about 12 attention weights for each character
@@ -31,18 +32,20 @@ _PAGE_HEADERS = {
 
 
 class _Service:
-    def __init__(self, pairs: Sequence[Pair], most_characters: int, most_file_bytes: int) -> None:
-        self._pairs, self._most_characters, self._most_file_bytes = pairs, most_characters, most_file_bytes
+    def __init__(self, pairs: Sequence[Pair], limits: Limits) -> None:
+        self._pairs, self._limits = pairs, limits
         device = pairs[0].translator.device
-        self._lanes = Lanes(device.threads, device.batching.workers, most_characters)
-        self._reader = Reader(most_characters, most_file_bytes)
+        self._lanes = Lanes(device.threads, device.batching.workers, limits.characters)
+        self._reader = Reader(limits)
         self._downloads = Downloads()
         self._queries = {pair: self._work(pair, partial(answer_queries, pair)) for pair in pairs}
+        self._files = {pair: self._work(pair, partial(translate_files, pair, limits)) for pair in pairs}
+        self._find_pair = lru_cache(partial(find_pair, pairs))
         self._languages = language_list(pairs)
 
-    def _work(self, pair: Pair, answer: Any) -> Work:
+    def _work(self, pair: Pair, answer: Callable[[list[Any]], list[Any]]) -> Work:
         """A request may cost about twice what the longest prose that is allowed does."""
-        characters = max(self._most_characters, 5000)  # a low limit on characters is no reason to refuse alternatives
+        characters = max(self._limits.characters, 5000)  # a low limit on characters is no reason to refuse alternatives
         steps = characters * pair.tokens_per_character * max(pair.beam, USUAL_BEAM)
         return Work(answer, steps, WEIGHTS_PER_CHARACTER * characters * max(1, pair.tokens_per_character**2))
 
@@ -60,11 +63,26 @@ class _Service:
 
     async def translate(self, request: Request) -> Response:
         query = await self._reader.texts(request, Query)
-        pair = find_pair(self._pairs, query.source, query.target)
+        pair = self._find_pair(query.source[:40], query.target[:40])
         answer = await self._answer(request, self._queries[pair], query, query.weight)
         if query.source.lower() == "auto":
             answer["detectedLanguage"] = query.shaped([{"language": pair.source, "confidence": 0}] * len(query.texts))
         return Json(answer)
+
+    async def translate_file(self, request: Request) -> Response:
+        upload = await self._reader.upload(request)
+        pair = self._find_pair(upload.source[:40], upload.target[:40])
+        check_format(upload.file.name)
+        # A small file may unpack into much, so each takes the lane for documents.
+        weight = max(self._limits.characters, PAGE + 1)
+        file, summary = await self._answer(request, self._files[pair], upload.file, weight)
+        address = request.url_for("download_file", key=self._downloads.keep(file.name, file.content))
+        if request.headers.get("x-forwarded-proto") == "https":
+            address = address.replace(scheme="https")
+        return Json({"translatedFileUrl": str(address), "keptSeconds": KEPT_SECONDS, "doubtful": summary.doubtful})
+
+    async def download_file(self, request: Request) -> Response:
+        return self._downloads.response(request.path_params["key"])
 
     async def detect(self, request: Request) -> Response:
         await self._reader.texts(request, Texts)
@@ -81,14 +99,14 @@ class _Service:
                 "apiKeys": False,
                 "keyRequired": False,
                 "suggestions": False,
-                "filesTranslation": False,
-                "supportedFilesFormat": [],
-                "charLimit": self._most_characters,
+                "filesTranslation": True,
+                "supportedFilesFormat": list(SUFFIXES),
+                "charLimit": self._limits.characters,
                 "frontendTimeout": 100,
                 "language": pairs[0],
                 # The rest are our own additions.
                 "pairs": pairs,
-                "fileLimit": self._most_file_bytes,
+                "fileLimit": self._limits.file_bytes,
             }
         )
 
@@ -119,18 +137,19 @@ async def _refuse(_: Request, error: Exception) -> Response:
             return Response(status_code=408)  # nobody is there to read it
         case Overloaded():
             return Json({"error": "Slow down: too much text is waiting"}, 429, {"Retry-After": "1"})
-        case OverBudget():
-            return Json({"error": f"Invalid request: {error}. Send less at a time, or ask for less about it"}, 413)
+        case TooLarge():
+            return Json({"error": f"Invalid request: {error}. Send less at a time"}, 413)
         case Seq2SeqError():
             return Json({"error": str(error)}, 400)
     return Json({"error": "Cannot translate the text; the server's log has the cause"}, 500)
 
 
-def make_app(pairs: Sequence[Pair], most_characters: int, most_file_bytes: int) -> Starlette:
-    service = _Service(pairs, most_characters, most_file_bytes)
+def make_app(pairs: Sequence[Pair], limits: Limits) -> Starlette:
+    service = _Service(pairs, limits)
     routes = [
         Route("/translate", service.translate, methods=["POST"]),
-        Route("/translate_file", _suggest, methods=["POST"]),
+        Route("/translate_file", service.translate_file, methods=["POST"]),
+        Route("/download_file/{key}", service.download_file),
         Route("/detect", service.detect, methods=["POST"]),
         Route("/suggest", _suggest, methods=["POST"]),
         Route("/languages", service.languages),

@@ -5,6 +5,7 @@ import sys
 import time
 from contextlib import suppress
 from functools import cache
+from typing import Any, cast
 
 from uvicorn.protocols.http.httptools_impl import HttpToolsProtocol
 
@@ -35,6 +36,28 @@ def most_connections() -> int:
     return MOST_CONNECTIONS
 
 
+class _Gathering:
+    """A transport that sends an answer's headers and body together. uvicorn writes them apart, at twice the cost."""
+
+    def __init__(self, transport: asyncio.Transport) -> None:
+        self._transport, self._pieces = transport, list[bytes]()
+        self.is_closing = transport.is_closing
+
+    def __getattr__(self, name: str) -> Any:
+        self._flush()  # whatever else is asked, such as closing, comes after what was written
+        return getattr(self._transport, name)
+
+    def write(self, data: bytes) -> None:
+        if not self._pieces:
+            asyncio.get_running_loop().call_soon(self._flush)
+        self._pieces.append(data)
+
+    def _flush(self) -> None:
+        pieces, self._pieces = self._pieces, []
+        if pieces and not self.is_closing():
+            self._transport.write(b"".join(pieces))
+
+
 class Connection(HttpToolsProtocol):
     """While it is the client's turn, a connection has a deadline. While it is ours, it has none."""
 
@@ -43,7 +66,7 @@ class Connection(HttpToolsProtocol):
     _refused = False
 
     def connection_made(self, transport: asyncio.Transport) -> None:  # type: ignore[override]
-        super().connection_made(transport)
+        super().connection_made(cast(asyncio.Transport, _Gathering(transport)))
         self._timer = self.loop.call_later(HEADER_SECONDS, self._watch)
         self._wait(HEADER_SECONDS)
         if len(self.connections) > most_connections():

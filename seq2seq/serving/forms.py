@@ -1,11 +1,18 @@
-"""What each of LibreTranslate's routes takes."""
+"""What each of LibreTranslate's routes takes, and how much of it."""
 
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple
 
 from pydantic import BaseModel, Field
 
 MOST_ALTERNATIVES = 10
 _LINE_WEIGHT = 20  # what a line costs beyond its characters
+
+
+class Limits(NamedTuple):
+    """For one request."""
+
+    characters: int
+    file_bytes: int
 
 
 class Texts(BaseModel):

@@ -16,7 +16,7 @@ from starlette.requests import ClientDisconnect, Request
 from starlette.responses import Response
 from starlette.types import Receive, Scope, Send
 
-from seq2seq.serving.forms import File, Texts, Upload
+from seq2seq.serving.forms import File, Limits, Texts, Upload
 
 MOST_TEXTS = 1000
 MOST_FIELDS = 20
@@ -24,6 +24,8 @@ BODY_SECONDS = 30
 LINGER_SECONDS = 2
 SMALL_BODY = 65_536  # bytes: room for the other fields, and a body that is never turned away for want of memory
 MOST_HELD_BYTES = 50_000_000  # in all the bodies that are arriving
+
+_ENCODER = json.JSONEncoder(ensure_ascii=False, check_circular=False)
 
 Form = TypeVar("Form", bound=BaseModel)
 TextForm = TypeVar("TextForm", bound=Texts)
@@ -33,7 +35,7 @@ class Json(Response):
     media_type = "application/json"
 
     def render(self, content: Any) -> bytes:
-        return json.dumps(content, ensure_ascii=False).encode(errors="backslashreplace")  # of half an emoji
+        return _ENCODER.encode(content).encode(errors="backslashreplace")  # of half an emoji
 
 
 class EarlyRefusal(Json):
@@ -57,10 +59,10 @@ class Unread(HTTPException):
 class Reader:
     """Gives a request's fields, checked. They may come as JSON, as a form of either kind or in the address."""
 
-    def __init__(self, most_characters: int, most_file_bytes: int) -> None:
-        self._most_characters, self._most_file_bytes = most_characters, most_file_bytes
-        self._most_text_bytes = 12 * most_characters + SMALL_BODY  # an escaped emoji takes 12 bytes
-        self._most_held = max(MOST_HELD_BYTES, 2 * most_file_bytes, 2 * self._most_text_bytes)
+    def __init__(self, limits: Limits) -> None:
+        self._limits = limits
+        self._most_text_bytes = 12 * limits.characters + SMALL_BODY  # an escaped emoji takes 12 bytes
+        self._most_held = max(MOST_HELD_BYTES, 2 * limits.file_bytes, 2 * self._most_text_bytes)
         self._held = 0
 
     async def texts(self, request: Request, form: type[TextForm]) -> TextForm:
@@ -69,17 +71,17 @@ class Reader:
         if isinstance(fields.get("q"), list) and len(fields["q"]) > MOST_TEXTS:
             raise HTTPException(413, f"Invalid request: q holds more than {MOST_TEXTS:,} texts. Send fewer at a time")
         checked = _checked(fields, form)
-        if (size := sum(map(len, checked.texts))) > self._most_characters:
+        if (size := sum(map(len, checked.texts))) > self._limits.characters:
             raise HTTPException(
-                413, f"Invalid request: q has {size:,} characters, and the limit is {self._most_characters:,}"
+                413, f"Invalid request: q has {size:,} characters, and the limit is {self._limits.characters:,}"
             )
         return checked
 
     async def upload(self, request: Request) -> Upload:
-        too_large = f"the file is larger than {self._most_file_bytes / 1e6:g} MB"
-        body = await self._body(request, self._most_file_bytes + SMALL_BODY, too_large)
+        too_large = f"the file is larger than {self._limits.file_bytes / 1e6:g} MB"
+        body = await self._body(request, self._limits.file_bytes + SMALL_BODY, too_large)
         upload = _checked(await _fields(request, body), Upload)
-        if len(upload.file.content) > self._most_file_bytes:
+        if len(upload.file.content) > self._limits.file_bytes:
             raise HTTPException(413, f"Invalid request: {too_large}")
         return upload
 

@@ -7,7 +7,6 @@ from pathlib import Path
 from statistics import fmean
 from typing import Any, NamedTuple
 
-from seq2seq.corpora.data import Data, read_pairs
 from seq2seq.corpora.languages import Languages, base, english_names, is_code, tag
 from seq2seq.errors import Seq2SeqError
 from seq2seq.storage import BUNDLED_FOLDER, Description, read_model
@@ -66,7 +65,7 @@ def load_pairs(
         if UNNAMED in codes:
             log.warning("%s does not name its languages. Name them with --source-lang and --target-lang", members[0])
         glossary = terms[codes][0] if terms[codes] else None
-        memory = read_pairs(Data(corpus=[*map(str, remembered[codes])])) if remembered[codes] else None
+        memory = remembered[codes] or None
         translator = Translator(members if models else None, glossary=glossary, memory=memory, **options)
         description = descriptions[members[0]]
         pair = Pair(*codes, translator, beam or description.search.beam, _tokens_per_character(description))
@@ -81,15 +80,14 @@ def _by_languages(
     descriptions = {model: read_model(model).description for model in models}
     groups: dict[tuple[str, str], list[Path]] = defaultdict(list)
     for model in models:
-        settings = descriptions[model].codec.settings
-        own = (known_code(settings.source_lang), known_code(settings.target_lang))
+        own = map(known_code, descriptions[model].languages)
         source, target = (
             known_code(given) if code == UNNAMED else code for code, given in zip(own, unnamed, strict=True)
         )
         groups[source, target].append(model)
     named = [codes for codes in groups if UNNAMED not in codes]
     if len(groups) > 1 and len(named) < len(groups):
-        vocabularies = [each.codec.files() for each in descriptions.values()]
+        vocabularies = [each.codec.source.model for each in descriptions.values()]
         if len(named) > 1 or any(each != vocabularies[0] for each in vocabularies):
             model = next(members[0] for codes, members in groups.items() if UNNAMED in codes)
             raise Seq2SeqError(
@@ -125,7 +123,6 @@ def _tokens_per_character(description: Description) -> float:
 
 def find_pair(pairs: Sequence[Pair], source: str, target: str) -> Pair:
     """`fr-CA` takes a model of that variety if there is one, and else one of plain `fr`, or of any French."""
-    source, target = source[:40], target[:40]
     automatic = source.lower() == "auto"
     fits = [((1 if automatic else _fit(source, pair.source), _fit(target, pair.target)), pair) for pair in pairs]
     fitting = [(sum(fit), pair) for fit, pair in fits if all(fit)]

@@ -4,7 +4,8 @@ import pytest
 
 from examples.numbers_and_dates import pairs
 from seq2seq import Translator
-from seq2seq.decoding.budget import Budget, Cancelled, OverBudget
+from seq2seq.decoding.budget import Budget, Cancelled
+from seq2seq.errors import TooLarge
 
 SENTENCES = [source for source, _ in pairs(60, seed=7)]
 
@@ -17,7 +18,7 @@ def translator(tiny_model):
 def test_a_budget_changes_no_translation_and_ends_with_its_block(translator):
     with ThreadPoolExecutor(2) as pool, Budget(10**6, pool=pool, workers=2).applied():
         within = translator.translate(SENTENCES)
-    with Budget(0).applied(), pytest.raises(OverBudget, match="too much work"):
+    with Budget(0).applied(), pytest.raises(TooLarge, match="too much work"):
         translator.translate(SENTENCES)
     assert translator.translate(SENTENCES) == within
 
@@ -26,9 +27,9 @@ def test_the_beam_and_the_attention_count(translator):
     tokens = sum(len(best.source_tokens) + len(best.tokens) for (best,) in translator.nbest(SENTENCES, 1, 1))
     with Budget(3 * tokens, weights=0).applied():
         translator.nbest(SENTENCES, 1, 1)
-    with Budget(3 * tokens).applied(), pytest.raises(OverBudget, match="too much work"):
+    with Budget(3 * tokens).applied(), pytest.raises(TooLarge, match="too much work"):
         translator.nbest(SENTENCES, 1, 20)
-    with Budget(weights=tokens).applied(), pytest.raises(OverBudget, match="attention"):
+    with Budget(weights=tokens).applied(), pytest.raises(TooLarge, match="attention"):
         translator.nbest(SENTENCES, 1, 1, alignments=True)
 
 

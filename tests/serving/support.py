@@ -12,6 +12,7 @@ from types import SimpleNamespace
 from examples.numbers_and_dates import pairs
 from seq2seq.serving.access import Access
 from seq2seq.serving.app import make_app
+from seq2seq.serving.forms import Limits
 from seq2seq.serving.server import listen, make_server
 from tests.support import COMMAND, environment
 
@@ -24,7 +25,7 @@ PATIENCE = 120  # seconds, after which a test has hung
 def serving(*served, port=0, most_characters=5000, most_file_bytes=200_000, **access):
     """A server on a thread, and its port."""
     with listen("127.0.0.1", port) as listener:
-        server = make_server(Access(**access).guard(make_app(served, most_characters, most_file_bytes)))
+        server = make_server(Access(**access).guard(make_app(served, Limits(most_characters, most_file_bytes))))
         thread = threading.Thread(target=server.run, args=([listener],))
         thread.start()
         try:

@@ -3,9 +3,8 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from seq2seq.documents.passages import translate_passages
-from seq2seq.serving.html_text import html_passage
-from tests.serving.support import ENGLISH_TO_FRENCH, SENTENCES, ask, get, send
+from seq2seq.serving.answers import links
+from tests.serving.support import ENGLISH_TO_FRENCH, SENTENCES, ask, command, get, send
 
 
 def test_the_public_client_works(port, translator):
@@ -54,20 +53,39 @@ def test_alternatives_and_attention(port, translator):
     assert [len(each) for each in ask(port, q=[SENTENCES[0], "---"], alternatives=1).json["alternatives"]] == [1, 0]
 
 
-@pytest.mark.parametrize(
-    ("page", "expected"),
-    [
-        (
-            "<p class=a>One\n <b>two</b> &amp; <code>x<y></code></p>",
-            "<p class=a>«One <b>two</b> &amp; <code>x<y></code>»</p>",
-        ),
-        ("<![x><p TITLE='a>b'></P><a <a ", None),
-        ("<li>a<br>b &lt;script&gt;", "<li>«a»<br>«b &lt;script&gt;»"),
-        ("<!DOCTYPE html><script>a<b</script><!-- c --><div translate=no><div>d</div>e</div><pre>\n f", None),
-    ],
-)
-def test_html_keeps_its_markup(page, expected):
-    assert translate_passages([html_passage(page)], lambda lines: [f"«{x}»" for x in lines]) == [expected or page]
+def test_html_is_read_as_a_browser_reads_it(port, translator):
+    a, b, c = SENTENCES[:3]
+    page = '<ul><li translate="no">{}<li>{}</ul><a href="/notranslate-policy">{}</a><script>x<y</script>'
+    answer = ask(port, q=[page.format(a, b, c), "<![x><p TITLE='>'></P><a <a "], format="html", alternatives=1).json
+    assert answer["translatedText"] == [page.format(a, *translator.translate([b, c])), "<![x><p TITLE='>'></P><a <a "]
+    assert answer["alternatives"] == [[], []]
+
+
+def test_details_give_each_sentence_its_doubts_and_links(port, translator):
+    text = f"{SENTENCES[0]}\r\n\n  {SENTENCES[1]}"
+    answer = ask(port, q=text, details="words").json
+    assert answer["translatedText"] == ask(port, q=text).json["translatedText"]
+    (details,) = answer["details"]
+    assert [(each["source"], each["text"]) for each in details] == [
+        *zip(SENTENCES, translator.translate(SENTENCES[:2]), strict=False)
+    ]
+    for each in details:
+        assert 0 < each["confidence"] <= 1 and isinstance(each["doubts"], list)
+        assert {j for _, j in each["links"]} == set(range(len(each["words"])))
+    assert "links" not in ask(port, q=text, details="sentences").json["details"][0][0]
+
+
+def test_a_word_is_linked_to_what_it_attended_to():
+    attention = [[0.5, 0.45, 0.05, 0.0], [0.0, 0.0, 0.75, 0.25]]
+    assert links(attention) == [(0, 0), (1, 0), (2, 1), (3, 1)]
+
+
+def test_a_memory_is_used_in_text_html_and_alternatives(tiny_model, tmp_path):
+    (tmp_path / "memory.tsv").write_text("Phone\tTéléphone\n", "utf-8")
+    with command("--model", tiny_model, "--memory", tmp_path / "memory.tsv") as (_, port):
+        assert ask(port, q="Phone\nPhone").json == {"translatedText": "Téléphone\nTéléphone"}
+        assert ask(port, q="<h1>Phone</h1>", format="html").json == {"translatedText": "<h1>Téléphone</h1>"}
+        assert ask(port, q="Phone", alternatives=2).json["translatedText"] == "Téléphone"
 
 
 @pytest.mark.parametrize(
