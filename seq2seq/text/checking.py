@@ -33,7 +33,9 @@ def check(read: Masked, written: Masked, settings: Settings) -> list[str]:
     if read.placeholders:
         if _AFTER_STOP.search(written.text) and not _AFTER_STOP.search(read.text):
             doubts.append(MISPLACED)
-        if any(each.halves for each in read.placeholders) and not _pairs_hold(read, written):
+        if any(each.halves for each in read.placeholders) and not _pairs_hold(
+            read, written, settings.character_ratio or 0
+        ):
             doubts.append(EMPTIED)
     if settings.carry_signs:
         (brackets, quotes, lone), (new_brackets, new_quotes, new_lone) = (
@@ -69,10 +71,12 @@ def repaired(read: Masked, written: Masked, doubts: list[str]) -> Masked:
     return Masked(text, tuple(next(in_order) if is_fixed(each) else each for each in placeholders))
 
 
-def _pairs_hold(read: Masked, written: Masked) -> bool:
-    """Whether each placeholder is within the same pairs as before, and words are within each set that had any."""
+def _pairs_hold(read: Masked, written: Masked, ratio: float) -> bool:
+    """Whether each placeholder is within the same pairs as before, and no words have gone from within or beside one."""
     (places, filled), (new_places, new_filled) = _nesting(read), _nesting(written)
-    return places == new_places and filled <= new_filled
+    before, after = (sum(bool(_WORD.search(text)) for text in each.text.split(MARK)) for each in (read, written))
+    has_shrunk = after < before and len(written.text) < 0.75 * ratio * len(read.text)
+    return places == new_places and filled <= new_filled and not has_shrunk
 
 
 def _nesting(masked: Masked) -> tuple[dict[int, frozenset[int]], set[frozenset[int]]]:
@@ -88,7 +92,7 @@ def _nesting(masked: Masked) -> tuple[dict[int, frozenset[int]], set[frozenset[i
 
 def _length_doubts(source: str, target: str, ratio: float) -> list[str]:
     doubts, expected = [], ratio * len(source)
-    if len(target) < 0.7 * expected - 6 or (not _WORD.search(target) and _WORD.search(source)):
+    if len(target) < 0.7 * expected - 4 or (not _WORD.search(target) and _WORD.search(source)):
         doubts.append(SHORT)
     elif len(target) > 2 * expected + 20:
         doubts.append(LONG)
@@ -98,15 +102,19 @@ def _length_doubts(source: str, target: str, ratio: float) -> list[str]:
 
 
 def _loops(text: str) -> bool:
-    """Whether a word stands three times in a row, or a phrase twice."""
+    """Whether a phrase or a long word stands twice in a row, or a short word three times."""
     words = text.lower().replace(",", "").rstrip(STOPS + PAUSES + " ").split()
+    if len(set(words)) == len(words):
+        return False
     neighbours = list(pairwise(words))
+    if any(len(word) > 4 and word == following for word, following in neighbours):
+        return True
     if len(set(neighbours)) == len(neighbours):
         return False
     for period in range(1, _LONGEST_PHRASE + 1):
         run = 0
         for word, earlier in zip(words[period:], words, strict=False):
-            run = run + 1 if word == earlier else 0
-            if run >= max(period, 2) and MARK not in word:
+            run = run + 1 if word == earlier and MARK not in word else 0
+            if run >= max(period, 2):
                 return True
     return False

@@ -47,8 +47,10 @@ class Completing:
 
     def apply(self, masked: Masked) -> tuple[Masked, Completion]:
         text, settings = masked.text, self._settings
-        if not settings.usual_stop or not text or (text[-1] in STOPS and not text[0].islower()):
+        if not text or (text[-1] in STOPS and not text[0].islower()):
             return masked, _NONE
+        if not settings.usual_stop:  # the model knows fragments, but it still must not end one
+            return masked, Completion("") if settings.split_sentences and _lacks_stop(text) else _NONE
         first, space, _ = text.partition(" ")  # a lone word with a capital would be a name, and `iPhone` is one
         capital = upper(text[0], settings.source_lang)
         small = settings.needs_capital and text[0].islower() and first.islower()

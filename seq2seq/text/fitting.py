@@ -129,7 +129,8 @@ def plain_pairs(pairs: Iterable[Pair], decompose: bool = False) -> list[Pair]:
 def _with_steps(plain: list[Pair], settings: Settings, lexicon: Lexicon) -> Settings:
     few = _spread(plain, _ENOUGH_PAIRS)
     settings = Protecting.fit(few, Spelling.fit(plain, settings), lexicon)
-    for fit in Splitting.fit, Casing.fit, Completing.fit, checking.fit:
+    settings = Splitting.fit(few, settings, lexicon)
+    for fit in Casing.fit, Completing.fit, checking.fit:
         settings = fit(few, settings)
     return Names.fit(few, settings, lexicon)
 

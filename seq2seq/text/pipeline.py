@@ -56,7 +56,7 @@ class Pipeline:
     def __init__(self, codec: Codec) -> None:
         self.codec = codec
         self._settings = settings = codec.settings
-        self._protecting, self._splitting = Protecting(settings, codec.lexicon), Splitting(settings)
+        self._protecting, self._splitting = Protecting(settings, codec.lexicon), Splitting(settings, codec.lexicon)
         self._spelling, self._casing = Spelling(settings), Casing(settings, codec.lexicon)
         target_lexicon = Lexicon(codec.target)
         self._target_casing = Casing(replace(settings, source_lang=settings.target_lang, alphabet=""), target_lexicon)
@@ -178,7 +178,8 @@ class Pipeline:
                 return [self._casing.undo_without_model(source)]
             if len(read.placeholders) <= len(STAND_INS) and len(ids := self._encode(read)) <= longest:
                 return [Stretch(source, read, notes, ids)]
-        return self._layout(self._splitting.halve(source) or [source])
+        halves = self._splitting.halve(source)
+        return self._layout(halves) if halves and halves != [Sentence(source)] else [source]
 
     def _encode(self, masked: Masked) -> list[int]:
         ids = self.codec.source.encode([masked.text])[0]

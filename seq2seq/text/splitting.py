@@ -8,6 +8,7 @@ from typing import NamedTuple
 from seq2seq.corpora.languages import base
 from seq2seq.text import cldr
 from seq2seq.text.characters import INVISIBLE, LETTER, PAUSES, STOPS, in_word, is_unspaced
+from seq2seq.text.lexicon import Lexicon
 from seq2seq.text.masked import Masked, Placeholder
 from seq2seq.text.quantities import keep_apart
 from seq2seq.text.settings import Settings
@@ -19,7 +20,8 @@ _INNER_STOP = re.compile(rf"[{STOPS};][^\w\0{STOPS};]*+[\w\0]")
 # What ends a sentence in any language: a script's own stop, an ellipsis, or a stop before a speaker's dash.
 _SURE_END = re.compile(rf"[{STOPS[4:]}]++|(?<=\w)(?:\.\.\.|…)(?= ++\w)|[.!?](?= ++[-–—] ?\w)")
 _CLOSERS = re.compile(r"[»”’」』)\"']*+")
-_CLAUSE_ENDS = [rf"[{STOPS}] |[。！？]", r"[;:] |[；：]| [-–—] ", r", |[，、،፣]"]
+_CLAUSE_ENDS = [re.compile(each) for each in (rf"[{STOPS}] |[。！？]", r"[;:] |[；：]| [-–—] ", r", |[，、،፣]")]
+_SPACE_BETWEEN = re.compile(r"(?<![^ ])([^ ]++) (?=([^ ]++))")
 _PUNCTUATION = re.compile(rf"(?:[ \xa0\u202f]?[{STOPS}{PAUSES}])++")
 _MARGIN = " \xa0\u202f\u3000" + INVISIBLE
 
@@ -41,13 +43,13 @@ Division = list[Sentence | Masked | Gap]  # a Masked is copied
 
 
 class Splitting:
-    def __init__(self, settings: Settings) -> None:
-        self._settings = settings
+    def __init__(self, settings: Settings, lexicon: Lexicon) -> None:
+        self._settings, self._lexicon = settings, lexicon
         self._language = base(settings.source_lang or "en")
 
     @staticmethod
-    def fit(sample: Sequence[tuple[str, str]], settings: Settings) -> Settings:
-        splitting = Splitting(settings)
+    def fit(sample: Sequence[tuple[str, str]], settings: Settings, lexicon: Lexicon) -> Settings:
+        splitting = Splitting(settings, lexicon)
         several = sum(bool(splitting._sentence_ends(Masked(source))) for source, _ in sample)
         ended = sum(bool(ENDING.search(source)) for source, _ in sample)
         rewritten = sum(not LETTER.search(source) and source != target for source, target in sample)
@@ -87,9 +89,20 @@ class Splitting:
         """Cut at the strongest boundary near the middle. Words part only if each half keeps `shortest` characters."""
         text = masked.text
         middle, low, high = len(text) // 2, len(text) // 5, len(text) - len(text) // 8
-        for pattern in [*_CLAUSE_ENDS, *([" ", "."] if middle >= shortest else [])]:
-            cuts = [match.end() for match in re.compile(pattern).finditer(text, low, high) if match.end() < len(text)]
-            if cuts and not (pattern == "." and shortest and not is_unspaced(text[middle])):
+
+        def boundaries() -> Iterator[list[int]]:
+            for pattern in _CLAUSE_ENDS:
+                yield [match.end() for match in pattern.finditer(text, low, high)]
+            if middle >= shortest:
+                spaces = list(_SPACE_BETWEEN.finditer(text, low, high))
+                is_function_word = self._lexicon.is_function_word
+                yield [each.end() for each in spaces if is_function_word(each[2]) and not is_function_word(each[1])]
+                yield [each.end() for each in spaces]
+            if middle and (not shortest or (middle >= shortest // 2 and is_unspaced(text[middle]))):
+                yield [middle]
+
+        for cuts in boundaries():
+            if cuts := [cut for cut in cuts if cut < len(text)]:
                 return self._divide(masked, [min(cuts, key=lambda cut: abs(cut - middle))])
         return None
 
