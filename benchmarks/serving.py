@@ -105,7 +105,10 @@ def rate(options: argparse.Namespace) -> bool:
 
 
 def limits(options: argparse.Namespace) -> bool:
-    """Each kind of costly request at the full size and, if that is refused, at the largest size that is accepted."""
+    """Each kind of costly request at the full size and, if that is refused, at the largest size that is accepted.
+
+    Refusals on the way there are shown if they were not quick.
+    """
     print(f"{'request':34}{'size':>6}{'status':>8}{'CPU s':>8}{'MB above idle':>15}")
     costliest, statuses = (0.0, b""), set()
     for name in Requests.COSTLY:
@@ -113,14 +116,14 @@ def limits(options: argparse.Namespace) -> bool:
             continue
         with server(*options.shared) as (port, pid):
             requests, idle = requests_for(port, options.lines), megabytes(pid)
-            for share in (0.8**step for step in range(30)):
+            for share in (0.75**step for step in range(30)):
                 request = requests.costly(name, share)
                 Path(f"/proc/{pid}/clear_refs").write_text("5")  # starts the peak afresh
                 before = cpu_seconds(pid)
                 status, _ = asyncio.run(exchange(port, request))
                 seconds, peak = cpu_seconds(pid) - before, megabytes(pid, "VmHWM") - idle
                 statuses.add(status)
-                if status == 200 or share == 1:
+                if status == 200 or share == 1 or seconds > 1:
                     print(f"{name:34}{share:6.0%}{status:8}{seconds:8.1f}{peak:15.0f}", flush=True)
                 if status == 200:
                     costliest = max(costliest, (seconds, request))

@@ -1,12 +1,16 @@
 """What benchmarks/serving.py sends: ordinary requests, the costliest that we could devise, and bad ones."""
 
+import io
 import json
 import random
 import string
+import zipfile
+from html import escape
 from itertools import cycle, islice
 from typing import Any
 
 EVERYTHING = {"alternatives": 10, "attention": True, "details": "words"}
+REOPENED = "<p>" + "".join(f"<b a={at}>" for at in range(500))  # a browser opens them again in each paragraph
 
 
 def post(path: str, body: bytes, kind: str = "application/json", host: str = "localhost") -> bytes:
@@ -27,6 +31,21 @@ def words(size: int, choices: str) -> str:
     return " ".join(random.Random(size).choices(choices.split(), k=size // 2))[:size]
 
 
+def tiny_entries(size: int) -> bytes:
+    return "".join(f'msgid "{at:x}z"\nmsgstr ""\n\n' for at in range(size // 5)).encode()
+
+
+def word_file(text: str, size: int) -> bytes:
+    """The text, with all the XML that is allowed and a picture that nearly fills the size."""
+    body = "".join(f"<p><r><t>{escape(line)}</t></r></p>" for line in text.splitlines()) + "<p/>" * (14 * len(text))
+    namespace = "http://schemas.openxmlformats.org/wordprocessingml/2006/main"
+    with zipfile.ZipFile(packed := io.BytesIO(), "w", zipfile.ZIP_DEFLATED) as archive:
+        archive.writestr("[Content_Types].xml", "<Types/>")
+        archive.writestr("word/document.xml", f'<document xmlns="{namespace}"><body>{body}</body></document>')
+        archive.writestr("word/media/picture.png", random.Random(1).randbytes(size * 98 // 100))
+    return packed.getvalue()
+
+
 class Requests:
     # Each takes the requests, a number of characters, and a number of bytes for a file.
     COSTLY = {  # noqa: RUF012
@@ -43,6 +62,11 @@ class Requests:
         "word salad, 10 alternatives": lambda self, size, _: self.text(words(size, "the of to a it"), alternatives=10),
         "words among signs": lambda self, size, _: self.text(words(size, 'the dog 12 (a) "is" %s <b> </b> x_y')),
         "nested HTML": lambda self, size, _: self.text(("<b>a " * size)[:size], format="html"),
+        "Markdown file, dense": lambda self, size, _: self.dense("a.md", size, "\n\n", "#\n", 4),
+        "HTML file, dense": lambda self, size, _: self.dense("a.html", size, "<p>", "<p><b>1", 10),
+        "HTML file, reopened tags": lambda self, size, _: self.dense("a.html", size, REOPENED, "<p>1", 10),
+        "PO file, tiny entries": lambda self, size, _: self.file("a.po", tiny_entries(size)),
+        "Word file, dense": lambda self, size, weight: self.file("a.docx", word_file(self.prose(size), weight)),
     }
 
     def __init__(self, lines: list[str], settings: dict[str, Any]) -> None:
@@ -61,6 +85,12 @@ class Requests:
         head = fields + part.format("file", f'; filename="{name}"')
         body = head.encode() + content + b"\r\n--boundary--\r\n"
         return post("/translate_file", body, "multipart/form-data; boundary=boundary")
+
+    def dense(self, name: str, size: int, joint: str, markup: str, bytes_per_character: int) -> bytes:
+        """Prose, and then as much markup as the format is allowed."""
+        content = (self.prose(size) + joint).encode()
+        room = bytes_per_character * size - len(content)
+        return self.file(name, content + (markup * (room // len(markup))).encode())
 
     def costly(self, name: str, share: float) -> bytes:
         """At a share of the server's limits."""

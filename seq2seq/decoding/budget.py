@@ -13,6 +13,8 @@ from seq2seq.errors import TooLarge
 Batch = TypeVar("Batch")
 Result = TypeVar("Result")
 
+HEADROOM = 1.5  # for translations that are longer than their sources, and for those that are tried again
+
 
 class Cancelled(Exception):
     pass
@@ -28,7 +30,8 @@ class Budget:
         self, steps: float = math.inf, weights: float = math.inf, pool: Executor | None = None, workers: int = 1
     ) -> None:
         self._steps, self._weights, self._pool, self.workers = steps, weights, pool, workers
-        self._cancelled = False
+        self.alignments = 0  # for each sentence, if the caller knows that it will ask for them
+        self._cancelled = self._started = False
         self._lock = threading.Lock()
 
     @contextmanager
@@ -39,6 +42,17 @@ class Budget:
             yield
         finally:
             current_budget.reset(before)
+
+    def start_search(self, lengths: Sequence[int], beam: int) -> None:
+        """Pay in advance, as if each translation were as long as its source.
+
+        The first search must leave headroom, so that a text is refused before the work rather than at its end.
+        """
+        steps = beam * sum(length + 1 for length in lengths)
+        if not self._started:
+            self._started = True
+            self._check(HEADROOM * steps, HEADROOM * self.alignments * sum((length + 1) ** 2 for length in lengths))
+        self.spend(steps)
 
     def spend(self, steps: int, weights: int = 0) -> None:
         with self._lock:
@@ -57,12 +71,12 @@ class Budget:
 
         return self._pool.map(checked, batches) if self._pool and len(batches) > 1 else map(checked, batches)
 
-    def _check(self) -> None:
+    def _check(self, steps: float = 0, weights: float = 0) -> None:
         if self._cancelled:
             raise Cancelled
-        if self._steps < 0:
+        if self._steps < steps:
             raise TooLarge("the text takes too much work to translate")
-        if self._weights < 0:
+        if self._weights < weights:
             raise TooLarge("the text's attention maps are too large")
 
 

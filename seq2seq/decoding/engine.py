@@ -67,8 +67,8 @@ class Engine:
         likes, longest = self.device.batching, self._rounded_up(max(lengths, default=0) + 1)
         size = batch_size or min(self._most_sentences, likes.rows // settings.beam, likes.tokens // longest)
         size = max(1, min(size, likes.most_rows // settings.beam))
-        if budget := current_budget.get():  # in advance, as if each translation were as long as its source
-            budget.spend(settings.beam * (sum(lengths) + len(lengths)))
+        if budget := current_budget.get():
+            budget.start_search(lengths, settings.beam)
 
         def make() -> BeamSearch:
             scorer = StepScorer(self.device, self.models, size, longest)

@@ -2,7 +2,8 @@
 
 import base64
 import io
-from collections.abc import Iterator
+import math
+from collections.abc import Iterable, Iterator
 from typing import Any, NamedTuple
 
 from matplotlib.axes import Axes
@@ -46,9 +47,12 @@ def charts(comparison: Comparison) -> Iterator[Chart]:
     for runs in comparison.vocabularies:
         if losses := {run: curve for run in runs if (curve := run.curve("loss"))}:
             axes = _axes("epoch", "nats a token")
-            _draw(axes, {run: run.curve("valid_loss") for run in runs}, linestyle="--", linewidth=1)
+            validated = {run: curve for run in runs if (curve := run.curve("valid_loss"))}
+            _draw(axes, validated, linestyle="--", linewidth=1)
             _draw(axes, losses, marker="")
-            _label_ends(axes, losses, {})
+            if len(losses) > 1:
+                _zoom(axes, [*losses.values(), *validated.values()])
+            _label_ends(axes, losses | validated, {})
             yield _chart("Loss", "Solid: training. Dashed: validation.", [*losses], axes)
     if speeds := {run: curve for run in comparison.runs if (curve := run.speeds())}:
         axes = _axes("epoch", "target tokens a second")
@@ -62,13 +66,11 @@ def _scores(comparison: Comparison) -> Chart:
     key, axes = comparison.metrics[0], _axes("epoch", METRICS[comparison.metrics[0]].title)
     curves = {run: curve for run in comparison.runs if (curve := run.curve(key))}
     _draw(axes, curves)
-    # Every run climbs steeply at first, which would leave no room to tell their ends apart.
-    later = [score for curve in curves.values() for _, score in curve[len(curve) // 3 :]]
-    if len(curves) > 1 and (spread := max(later) - min(later)):
-        axes.set_ylim(min(later) - 0.15 * spread, max(later) + 0.15 * spread)
+    if len(curves) > 1:
+        _zoom(axes, curves.values())
     kept = {run: METRICS[key].shown(comparison.results[run].scores.get(key)) for run in curves}
     _label_ends(axes, curves, {run: score + (" ★" if run in comparison.best else "") for run, score in kept.items()})
-    return _chart(METRICS[key].title, "Beside each line, the score of the weights that were kept.", [*curves], axes)
+    return _chart(METRICS[key].title, "At the right, each saved model's score.", [*curves], axes)
 
 
 def _axes(across: str, up: str) -> Axes:
@@ -91,6 +93,13 @@ def _draw(axes: Axes, curves: dict[Run, Curve], **style: Any) -> None:
             look |= {"markevery": max(1, len(curve) // 12), **style}
         if curve:
             axes.plot(*zip(*curve, strict=True), color=colour(run), **look)
+
+
+def _zoom(axes: Axes, curves: Iterable[Curve]) -> None:
+    """Every run changes steeply at first, which would leave no room to tell their ends apart."""
+    later = [value for curve in curves for _, value in curve[len(curve) // 3 :] if math.isfinite(value)]
+    if later and (spread := max(later) - min(later)):
+        axes.set_ylim(min(later) - 0.15 * spread, max(later) + 0.15 * spread)
 
 
 def _label_ends(axes: Axes, curves: dict[Run, Curve], notes: dict[Run, str]) -> None:

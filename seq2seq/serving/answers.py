@@ -6,6 +6,7 @@ from itertools import groupby, islice, zip_longest
 from typing import Any
 
 from seq2seq.decoding.attention_maps import AttentionMap, attention_maps, word_maps
+from seq2seq.decoding.budget import current_budget
 from seq2seq.documents.html import Page
 from seq2seq.serving.forms import Query
 from seq2seq.serving.pairs import Pair
@@ -59,6 +60,8 @@ def _detailed(pair: Pair, query: Query) -> Answer:
     texts = [_LINE_BREAKS.split(text) for text in query.texts]
     lines = [part for text in texts for part in text if part.strip()]  # with repeats, whose answers have a cost too
     aligned = query.attention or query.details == "words"
+    if aligned and (budget := current_budget.get()):
+        budget.alignments = query.versions
     found = pair.translator.nbest(lines, query.versions, max(pair.beam, query.versions), alignments=aligned)
     by_line = dict(zip(lines, found, strict=True))
     versions = [_versions(text, by_line) for text in texts]

@@ -23,7 +23,7 @@ from seq2seq.serving.pairs import Pair, described, find_pair, language_list
 from seq2seq.serving.uploads import check_format, translate_files
 
 USUAL_BEAM = 5
-WEIGHTS_PER_CHARACTER = 20  # prose has about 12 attention weights for each character
+WEIGHTS_PER_CHARACTER = 26  # prose has about 16 attention weights for each character
 _MEDIA_TYPES = {"html": "text/html", "css": "text/css", "js": "text/javascript"}  # Windows guesses them wrongly
 _PAGE_HEADERS = {
     "Content-Security-Policy": "default-src 'self'; img-src data:; base-uri 'none'; frame-ancestors 'none'",

@@ -33,6 +33,16 @@ def test_the_beam_and_the_attention_count(translator):
         translator.nbest(SENTENCES, 1, 1, alignments=True)
 
 
+def test_what_will_not_fit_is_refused_before_any_search(translator, monkeypatch):
+    monkeypatch.setattr(Budget, "map", lambda *_: pytest.fail("it searched"))
+    with Budget(100).applied(), pytest.raises(TooLarge, match="too much work"):
+        translator.translate(SENTENCES)
+    budget = Budget(weights=100)
+    budget.alignments = 1
+    with budget.applied(), pytest.raises(TooLarge, match="attention"):
+        translator.nbest(SENTENCES, 1, alignments=True)
+
+
 def test_no_batch_starts_after_a_cancel():
     budget, done = Budget(), []
 

@@ -167,7 +167,8 @@ def test_a_long_text_stays_side_by_side_and_limits_are_said(visit, port):
     assert page.locator("#source").evaluate(
         "box => box.scrollHeight == box.clientHeight"
     )  # so its copy stays behind it
-    page.locator("#translation").evaluate("box => box.scrollTop = box.scrollHeight")
+    page.locator("#translation").hover()
+    page.mouse.wheel(0, 10_000)
     expect(page.locator("#mirror .word").last).to_be_in_viewport()
     expect(page.locator("#note")).to_contain_text("alternatives are left out")
     assert enter(page, "a" * 5001) == ""

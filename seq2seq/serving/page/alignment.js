@@ -3,6 +3,7 @@
 import { byId, make } from "./dom.js";
 
 const source = byId("source"), mirror = byId("mirror"), translation = byId("translation");
+const boxes = [byId("source-box"), translation];
 const HINT = "Point at a word, or use the arrow keys in the translation, to see the words that it goes with.";
 let partners = new Map(); // a word's element, and the elements of its partners
 let lit = [];
@@ -64,10 +65,19 @@ function light(word) {
   for (const each of lit) each.classList.remove("lit");
   lit = partners.has(word) ? [word, ...partners.get(word)] : [];
   for (const each of lit) each.classList.add("lit");
-  // On a phone the partners may be out of sight, so they are also named.
+  if (lit[1]) reveal(lit[1]);
+  // The partners are also named, for a screen reader or a small screen.
   const [own, ...others] = lit.map((each) => each.textContent);
   const named = [make("bdi", {}, own), others.length ? " goes with " : " has no clear partner", make("bdi", {}, others.join(" "))];
   byId("partners").replaceChildren(...(lit.length ? named : partners.size ? [HINT] : []));
+}
+
+// Scrolls only the word's box: the page must stay still under the pointer.
+function reveal(word) {
+  const box = boxes.find((each) => each.contains(word));
+  if (!box) return;
+  const inner = word.getBoundingClientRect(), outer = box.getBoundingClientRect();
+  if (inner.top < outer.top || inner.bottom > outer.bottom) box.scrollTop += inner.top - outer.top - outer.height / 2;
 }
 
 function point({ clientX, clientY }) {
@@ -91,14 +101,14 @@ translation.addEventListener("keydown", (event) => {
   lit[0]?.scrollIntoView({ block: "nearest" });
 });
 
-// Scrolling one box moves the other to the same share of its text.
-const boxes = [byId("source-box"), translation];
-let follower;
+// The box that the visitor is using leads, and the other scrolls to the same share of its text.
+let leader;
 for (const [box, other] of [boxes, [...boxes].reverse()]) {
+  for (const name of ["pointermove", "pointerdown", "wheel", "keydown", "input"]) {
+    box.addEventListener(name, () => (leader = box), { passive: true });
+  }
   box.addEventListener("scroll", () => {
-    if (follower === box) return (follower = null);
-    const before = other.scrollTop;
-    other.scrollTop = (box.scrollTop / (box.scrollHeight - box.clientHeight)) * (other.scrollHeight - other.clientHeight);
-    if (other.scrollTop !== before) follower = other;
+    const range = (each) => each.scrollHeight - each.clientHeight;
+    if (leader === box) other.scrollTop = (box.scrollTop / range(box)) * range(other);
   });
 }

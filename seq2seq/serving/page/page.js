@@ -57,9 +57,16 @@ async function translate(q, signal) {
   }
 }
 
+// An alternative, with the words that the first translation lacks in bold.
+function marked(text, first) {
+  const usual = new Set(first.split(/(\s+)/));
+  return text.split(/(\s+)/).map((word) => (usual.has(word) ? word : make("b", {}, word)));
+}
+
 function show({ translatedText = "", alternatives = [], details = [[]], note = "" }) {
   const texts = [translatedText, ...alternatives];
-  const buttons = texts.map((text, at) => make("button", { dir: "auto", onclick: () => choose(at) }, text));
+  const buttons = (alternatives.length ? texts : []).map((text, at) =>
+    make("button", { dir: "auto", onclick: () => choose(at) }, ...marked(text, texts[0])));
 
   function choose(chosen) {
     buttons.forEach((button, at) => (button.ariaPressed = at === chosen));
@@ -69,7 +76,7 @@ function show({ translatedText = "", alternatives = [], details = [[]], note = "
       make("li", {}, make("div", { dir: "auto" }, text), make("small", {}, doubts.join("; ")))));
   }
 
-  byId("alternatives").replaceChildren(...(alternatives.length ? buttons : []).map((each) => make("li", {}, each)));
+  byId("alternatives").replaceChildren(...buttons.map((each) => make("li", {}, each)));
   byId("note").textContent = note;
   byId("copy").disabled = !translatedText;
   choose(0);
