@@ -152,10 +152,9 @@ class Translator:
         """Each text's layout, which is empty if the memory has its translation."""
         memory = self.memory if use_memory else None
         stored = [memory.find(text) if memory else None for text in texts]
-        prepare, glossary = self._pipeline.prepare, self._glossary
-        return [
-            [] if found else prepare(text, split, glossary, memory) for text, found in zip(texts, stored, strict=True)
-        ], stored
+        unknown = [text for text, found in zip(texts, stored, strict=True) if not found]
+        layouts = iter(self._pipeline.prepare_all(unknown, split, self._glossary, memory))
+        return [[] if found else next(layouts) for found in stored], stored
 
     def _best(self, drafter: Drafter, layouts: list[Layout], once: bool = False) -> Iterator[Draft]:
         for layout, stretches in zip(layouts, drafter.draft(layouts, once=once), strict=True):

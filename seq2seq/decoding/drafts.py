@@ -11,7 +11,7 @@ from seq2seq.decoding.search import Hypothesis
 from seq2seq.decoding.settings import SearchSettings
 from seq2seq.text.checking import severity
 from seq2seq.text.masked import Masked
-from seq2seq.text.pipeline import Layout, Pipeline, Remembered, Stretch
+from seq2seq.text.pipeline import Layout, Pipeline, Settled, Stretch
 
 RETRIES = 2  # times that a stretch may be divided
 _OTHER_HYPOTHESES = 5  # tried for one that cannot be
@@ -60,12 +60,12 @@ class Drafter:
             return chosen[0]
         remaining = iter(chosen)
         parts = [next(remaining) if isinstance(each, Stretch) else each for each in layout]
-        translated = [each for each in parts if isinstance(each, Draft | Remembered)]
+        translated = [each for each in parts if isinstance(each, Draft | Settled)]
         return Draft(
-            self._pipeline.join([each.text if isinstance(each, Draft | Remembered) else each for each in parts]),
+            self._pipeline.join([each.text if isinstance(each, Draft | Settled) else each for each in parts]),
             list(dict.fromkeys(doubt for each in translated for doubt in each.doubts)),
             [each for draft in chosen for each in draft.searched],
-            from_memory=bool(translated) and not chosen,
+            from_memory=bool(translated) and all(each.from_memory for each in translated),
         )
 
     def _search(self, stretches: list[Stretch], settings: SearchSettings, once: bool = False) -> list[list[Draft]]:

@@ -47,10 +47,10 @@ class Casing:
         first, *others = capitalised_words(text) or [""]
         if first[1:].islower() and all(word[1:].islower() and self._usual_case(word) == word for word in others):
             return masked, Case(False, capitalised)
-        return masked.with_text(self.recased(text)), Case(in_capitals(text), capitalised)
+        return masked.with_text(self.recased(text)), Case(self._is_in_capitals(text), capitalised)
 
     def recased(self, text: str) -> str:
-        capitals = in_capitals(text)
+        capitals = self._is_in_capitals(text)
         heading = capitals or (self._settings.carry_signs and is_heading(text, self._lexicon))
         texts, done = [], 0
         for word in words_with_capitals(text):
@@ -60,6 +60,10 @@ class Casing:
                 texts += [text[done : word.start()], word[0][0] + usual[1:] if opens else usual]
                 done = word.end()
         return "".join([*texts, text[done:]])
+
+    def _is_in_capitals(self, text: str) -> bool:
+        word = text.rstrip(".:!?")
+        return in_capitals(text) or (len(word) > 2 and word.isupper() and self._is_loud(word))
 
     def _recased(self, word: str, heading: bool, capitals: bool) -> str:
         if capitals:  # a word that the model cannot spell will be copied as it stands
@@ -88,12 +92,10 @@ class Casing:
         if not masked.placeholders or masked.placeholders[0].role != "term":
             return masked
         source = masked.placeholders[0].source
-        return self.undo(
-            masked, Case(source.isupper() and len(source) > 2 and self._is_loud(source), source[0].isupper())
-        )
+        return self.undo(masked, Case(self._is_in_capitals(source) and self._is_loud(source), source[0].isupper()))
 
     def _is_loud(self, word: str) -> bool:
-        return self._lexicon.knows(lower(word, self._settings.source_lang))
+        return is_emphasis(word, lower(word, self._settings.source_lang), self._lexicon)
 
     def _term(self, term: Placeholder, case: Case, opening: bool) -> Placeholder:
         text, language = str(term.output[0]), self._settings.target_lang
@@ -130,22 +132,23 @@ def in_capitals(text: str) -> bool:
 def is_heading(text: str, lexicon: Lexicon) -> bool:
     """Whether every word has a capital, but for short or very common ones, and not only because it is a name."""
     words = text.split(" ")
-    if any(len(word) > 3 and word[0].islower() and not lexicon.is_function_word(word) for word in words):
+    if any(len(word) > 2 and word[0].islower() and not lexicon.is_function_word(word) for word in words):
         return False
-    words = [word for word in words if word[:1].isalpha()]
-    capitalised = [word.rstrip(".,;:!?") for word in words[1:] if word[0].isupper() and len(word) > 1]
-    if text.endswith(".") and any(word[0].islower() for word in words):  # `I met Mr Green.`
+    words = [word.rstrip(".,;:!?") for word in words if word[:1].isalpha()]
+    if text.endswith(".") and any(word[0].islower() for word in words):  # `It is Green Park.`
         return False
-    ordinary = sum(
-        lexicon.usual_case(word, word.lower()).islower() and lexicon.knows(word.lower()) for word in capitalised
-    )
-    return text.isupper() or (ordinary > 0 and 2 * ordinary >= len(capitalised))
+    capitalised = [word for word in words[1:] if word[0].isupper() and len(word) > 1]
+    ordinary = [
+        word for word in capitalised if lexicon.knows(word.lower()) and not lexicon.is_usual(word, word.lower())
+    ]
+    return text.isupper() or 2 * len(ordinary) > len(capitalised) or any(map(lexicon.is_function_word, ordinary))
 
 
 def is_emphasis(word: str, lowered: str, lexicon: Lexicon) -> bool:
     """Whether a word in capitals is an ordinary one, and not an acronym. A shorter one must be commoner."""
-    test = lexicon.is_function_word if len(word) <= 2 else lexicon.can_write if len(word) == 3 else lexicon.knows
-    return test(lowered) or (len(word) > 2 and lexicon.can_write(word[0] + lowered[1:]))
+    if len(word) > 4:
+        return lexicon.knows(lowered)
+    return lexicon.can_write(lowered) if len(word) > 2 else lexicon.is_function_word(lowered)
 
 
 def opens_clause(text: str, position: int) -> bool:

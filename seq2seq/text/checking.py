@@ -4,19 +4,22 @@ import re
 from collections.abc import Sequence
 from dataclasses import replace
 from itertools import pairwise
+from operator import eq
 from statistics import median
 
 from seq2seq.text.characters import PAUSES, STOPS
 from seq2seq.text.masked import Masked, Placeholder
-from seq2seq.text.quotes import count_marks
+from seq2seq.text.quotes import count_marks, has_marks
 from seq2seq.text.settings import Settings
 from seq2seq.text.tokenizer import MARK
 
 MISPLACED, UNPAIRED, EMPTIED = "item out of place", "quote or bracket lost", "markup moved off its text"
 SHORT, LONG, LOOP = "too short", "too long", "repeats itself"
+UNKNOWN = "no word that the model knows"
 
 _AFTER_STOP = re.compile(rf"""\s?[{STOPS}]+["»”)]?(?=[\s\0]*\0[\s\0{STOPS}]*\Z)""")
 _WORD = re.compile(r"[^\W_]+|\0")
+_REPEAT = re.compile(r"\b(\w[^\0]{4,60}?)(?:,? \1\b)+")
 _LONGEST_PHRASE = 8  # words, of a phrase whose repeats are counted
 
 
@@ -37,7 +40,7 @@ def check(read: Masked, written: Masked, settings: Settings) -> list[str]:
             read, written, settings.character_ratio or 0
         ):
             doubts.append(EMPTIED)
-    if settings.carry_signs:
+    if settings.carry_signs and (has_marks(written.text) or has_marks(read.text)):
         (brackets, quotes, lone), (new_brackets, new_quotes, new_lone) = (
             count_marks(read.text),
             count_marks(written.text),
@@ -63,6 +66,9 @@ def repaired(read: Masked, written: Masked, doubts: list[str]) -> Masked:
         lone = set(count_marks(text)[2])
         text = " ".join("".join(sign for index, sign in enumerate(text) if index not in lone).split())
         text = re.sub(r" (?=[.,])", "", text)
+
+    if LOOP in doubts:
+        text = _REPEAT.sub(r"\1", text)
 
     def is_fixed(placeholder: Placeholder) -> bool:
         return placeholder.ordered or (EMPTIED in doubts and bool(placeholder.halves))
@@ -104,12 +110,11 @@ def _length_doubts(source: str, target: str, ratio: float) -> list[str]:
 def _loops(text: str) -> bool:
     """Whether a phrase or a long word stands twice in a row, or a short word three times."""
     words = text.lower().replace(",", "").rstrip(STOPS + PAUSES + " ").split()
-    if len(set(words)) == len(words):
-        return False
-    neighbours = list(pairwise(words))
-    if any(len(word) > 4 and word == following for word, following in neighbours):
-        return True
-    if len(set(neighbours)) == len(neighbours):
+    following = words[1:]
+    if any(map(eq, words, following)):
+        if any(len(word) > 4 and word == next_word for word, next_word in pairwise(words)):
+            return True
+    elif len(set(zip(words, following, strict=False))) == len(following):
         return False
     for period in range(1, _LONGEST_PHRASE + 1):
         run = 0

@@ -17,11 +17,12 @@ from seq2seq.text.tokenizer import MARK
 
 _NEARLY_ALL = 0.99
 _LAST_STOP = re.compile(rf"(?<=[^\s{STOPS}])\s?[{STOPS}]\Z")
-_LAST_PAUSE = re.compile(rf"\s?[{PAUSES}]\Z")
+_LAST_PAUSE = re.compile(rf"\s?(?:[{PAUSES}…]|\.\.\.)\Z")
+_ELLIPSES = ("...", "…")
 
 
 class Completion(NamedTuple):
-    ending: str | None = None  # what was typed where the model reads a stop: nothing, or a comma
+    ending: str | None = None  # what was typed where the model reads a stop: nothing, a comma or an ellipsis
     small: bool = False  # it starts with a small letter
     capital: bool = False  # which the model reads as a capital
 
@@ -47,9 +48,11 @@ class Completing:
 
     def apply(self, masked: Masked) -> tuple[Masked, Completion]:
         text, settings = masked.text, self._settings
-        if not text or (text[-1] in STOPS and not text[0].islower()):
+        if not text or (text[-1] in STOPS and not text[0].islower() and not text.endswith(_ELLIPSES)):
             return masked, _NONE
-        if not settings.usual_stop:  # the model knows fragments, but it still must not end one
+        if not settings.usual_stop:  # the model knows fragments, but it must still end one as it was typed
+            if settings.split_sentences and text.endswith(_ELLIPSES):
+                return masked, Completion("…" if text[-1] == "…" else "...")
             return masked, Completion("") if settings.split_sentences and _lacks_stop(text) else _NONE
         first, space, _ = text.partition(" ")  # a lone word with a capital would be a name, and `iPhone` is one
         capital = upper(text[0], settings.source_lang)
@@ -57,7 +60,7 @@ class Completing:
         if adds_capital := small and bool(space) and capital in settings.alphabet:
             text = capital + text[1:]
         ending = None
-        if pause := _LAST_PAUSE.search(text[-2:]):
+        if (pause := _LAST_PAUSE.search(text[-4:])) and len(text) > len(pause[0]):
             text, ending = text[: -len(pause[0])], pause[0]
         elif _lacks_stop(text):
             ending = ""
@@ -71,7 +74,8 @@ class Completing:
         text = masked.text
         if completion.ending is not None:
             text = text if "¿" in text or "¡" in text else _LAST_PAUSE.sub("", _LAST_STOP.sub("", text))
-            text += completion.ending if is_unspaced(text[-1:]) else unicodedata.normalize("NFKC", completion.ending)
+            is_foreign = is_unspaced(completion.ending[-1:]) and not is_unspaced(text[-1:])  # `，` after English
+            text += unicodedata.normalize("NFKC", completion.ending) if is_foreign else completion.ending
         word = re.split(r"\W", text, maxsplit=1)[0]
         if completion.small and word.istitle():  # unless it is better known with its capital, as a name is
             lowered = lower(word, self._settings.target_lang)

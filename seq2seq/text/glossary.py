@@ -58,13 +58,13 @@ class Glossary:
                 phrase = normalise(text[start : tokens[last][1]])
                 if phrase.lower() not in self._beginnings:
                     break
-                if translation := self._translation(phrase):
+                if translation := self.translation(phrase):
                     longest = Found(start, tokens[last][1], "term", translation)
             if longest:
                 done = longest.end
                 yield longest
 
-    def _translation(self, phrase: str) -> str | None:
+    def translation(self, phrase: str) -> str | None:
         entries = self._terms.get(phrase.lower(), {})
         fitting = (
             translation

@@ -81,7 +81,9 @@ class Lexicon:
         if self.table is not None:
             return self.count(word) > 0
         pieces = self._pieces(word)  # a frequent word has likelier pieces than its length would give it
-        return len(pieces) == 1 or (word.islower() and -self._tokenizer.log_probability(pieces) < 1.5 * len(word) + 8)
+        if not word.islower():
+            return len(pieces) == 1
+        return len(pieces) <= 2 or -self._tokenizer.log_probability(pieces) < 1.5 * len(word) + 8
 
     def can_write(self, word: str) -> bool:
         """Whether the model can be trusted with a word that has capitals, to translate it or to copy it."""

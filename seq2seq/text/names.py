@@ -19,7 +19,8 @@ from seq2seq.text.settings import Settings
 #   rare      hardly seen at all: Nkemelu
 Rarity = Literal["known", "ordinary", "odd", "rare"]
 
-_PARTICLE = re.compile(r"(?<![\w'’-])[a-z]{1,3}[-'’]\Z")  # al-Rashid, d'Artagnan
+_PARTICLE = re.compile(r"(?<![\w'’-])[a-z]{1,2}-\Z")  # al-Rashid
+_DOTTED = re.compile(r"[A-Z](?<![\w.].)(?:\.[A-Z])++(?!\w)(?:\.(?!\Z))?")
 _JOINT = re.compile(r"[-'’]|\.? |\.")
 
 
@@ -44,6 +45,9 @@ class Names:
         text = masked.text
         if not self._settings.copy_names:
             return masked, None
+        if _DOTTED.search(text):
+            masked = self._without_dots(masked)
+            text = masked.text
         rarities = list(map(self._rarity, capitalised_words(text)))
         if rarities and text[0].isupper() and rarities[0] != "rare":  # a sentence's first word
             rarities = rarities[1:]
@@ -53,6 +57,16 @@ class Names:
 
     def undo(self, masked: Masked, _: None) -> Masked:
         return masked
+
+    def _without_dots(self, masked: Masked) -> Masked:
+        """`U.S.` is read as `US` if the model knows that, and is otherwise a name. A sentence keeps its last stop."""
+
+        def undotted(acronym: re.Match[str]) -> str:
+            letters = acronym[0].replace(".", "")
+            return letters if self._lexicon.can_write(letters) else acronym[0]
+
+        text = _DOTTED.sub(undotted, masked.text)
+        return masked.with_text(text).hide(Found(each.start(), each.end(), "name") for each in _DOTTED.finditer(text))
 
     def _rarity_of(self, word: str) -> Rarity:
         lexicon, language = self._lexicon, self._settings.source_lang
@@ -69,16 +83,28 @@ class Names:
 
     def _find(self, text: str) -> Iterator[Found]:
         heading = is_heading(text, self._lexicon)  # where every word has a capital, only rarity tells
+        capitals = text.isupper()
         for run in _runs(text):
             rarities = [self._rarity(word[0]) for word in run]
-            hidden = [rarity == "rare" for rarity in rarities] if heading else self._hidden(text, run, rarities)
+            if capitals:
+                hidden = [
+                    each == "rare" and not self._is_known_name(word[0])
+                    for word, each in zip(run, rarities, strict=True)
+                ]
+            else:
+                hidden = [each == "rare" for each in rarities] if heading else self._hidden(text, run, rarities)
+            self._extend(hidden, text, run)
             yield from _joined(text, [word for word, hide in zip(run, hidden, strict=True) if hide])
+
+    def _is_known_name(self, word: str) -> bool:
+        return self._lexicon.can_write(word[0] + lower(word[1:], self._settings.source_lang))
 
     def _hidden(self, text: str, run: list[re.Match[str]], rarities: list[Rarity]) -> list[bool]:
         """A capital that nothing else explains makes a name: `Mr Grove`, `Trinity House`. A title stays prose."""
         lexicon, words = self._lexicon, [word[0] for word in run]
         if opens_clause(text, run[0].start()) and rarities[0] != "rare":
-            rarities = ["known", *rarities[1:]]
+            is_common = rarities[0] != "odd" or lexicon.can_write(words[0].lower())  # `Meet`, unlike `Dr`
+            rarities = ["known" if is_common or "rare" not in rarities else "odd", *rarities[1:]]
         ordinary = [word for word, rarity in zip(words, rarities, strict=True) if rarity == "ordinary"]
         is_name = "rare" in rarities or "odd" in rarities or len(ordinary) > 1
         if ordinary and len(run) > 1:  # `The Times`, `Tom Green`
@@ -87,15 +113,18 @@ class Names:
             return [False] * len(run)
         hidden = [rarity != "known" for rarity in rarities]
         hidden[-1] = hidden[-1] or (len(run) > 1 and hidden[-2] and len(words[-1]) > 1 and text[run[-2].end()] != ".")
+        return hidden
+
+    def _extend(self, hidden: list[bool], text: str, run: list[re.Match[str]]) -> None:
+        """A name takes in its initials, what a hyphen or an apostrophe attaches, and the known names beside it."""
         for order in range(1, len(run)), range(len(run) - 2, -1, -1):
             for index in order:
-                neighbour = index - order.step
-                left, right = sorted((index, neighbour))
-                is_attached = text[run[left].end() : run[right].start()] in ("-", "'", "’")
-                is_initial = len(words[index]) == 1 and text.startswith(".", run[index].end())
-                if hidden[neighbour] and (is_attached or is_initial or lexicon.copies(words[index])):
-                    hidden[index] = True
-        return hidden
+                neighbour, word = index - order.step, run[index]
+                if hidden[neighbour] and not hidden[index]:
+                    left, right = sorted((index, neighbour))
+                    is_attached = text[run[left].end() : run[right].start()] in ("-", "'", "’")
+                    is_initial = len(word[0]) == 1 and text.startswith(".", word.end())
+                    hidden[index] = is_attached or is_initial or self._lexicon.copies(word[0])
 
 
 def _runs(text: str) -> Iterator[list[re.Match[str]]]:
@@ -117,6 +146,5 @@ def _joined(text: str, words: list[re.Match[str]]) -> list[Found]:
             found[-1] = found[-1]._replace(end=word.end())
         else:
             particle = _PARTICLE.search(text, max(word.start() - 4, 0), word.start())
-            is_particle = particle and particle[0].endswith("-")
-            found.append(Found(particle.start() if particle and is_particle else word.start(), word.end(), "name"))
+            found.append(Found(particle.start() if particle else word.start(), word.end(), "name"))
     return found

@@ -3,6 +3,8 @@
 import re
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
+from functools import lru_cache
+from itertools import filterfalse
 from typing import Any, NamedTuple, Protocol
 
 from seq2seq.corpora.ragged import Ragged
@@ -38,18 +40,19 @@ class Stretch(NamedTuple):
 
     source: Masked  # before the steps
     read: Masked  # after them
-    notes: list[Any]
+    notes: list[Any]  # one from each step; none if no step had anything to do
     ids: list[int]
 
 
-class Remembered(NamedTuple):
-    """A sentence's translation from the memory."""
+class Settled(NamedTuple):
+    """A sentence that needs no model: the memory has it, or it can only be copied."""
 
     text: Masked
     doubts: list[str]
+    from_memory: bool = False
 
 
-Layout = list[Stretch | Remembered | Masked | Gap]  # a Masked is copied
+Layout = list[Stretch | Settled | Masked | Gap]  # a Masked is copied
 
 
 class Pipeline:
@@ -67,9 +70,46 @@ class Pipeline:
             Completing(settings, target_lexicon),
             Spacing(),
         ]
+        self._is_usual = lru_cache(maxsize=1 << 16)(self._leaves_alone)
+        self._filler = "".join(filter(str.islower, settings.alphabet))[:8]  # a word that is no function word
         letters = re.escape("".join(filter(str.isalpha, settings.alphabet))) or "a"
         word = rf"(?!([A-Za-z])\{{}}+\b)[{letters}]{{{{1,40}}}}+"
         self._plain = re.compile(rf"{word.format(1)}(?:(?:,? |['-]){word.format(2)})*+[.!?]?")
+
+    def prepare_all(
+        self, texts: Sequence[Text], split: bool | None, glossary: Glossary | None, memory: Memory | None
+    ) -> list[Layout]:
+        """`prepare` for each text, but quicker: the sentences that no step would change are encoded in one call."""
+        lines = ["" if glossary else self._unchanged(text) for text in texts]
+        encoded = iter(self.codec.source.encode([line for line in lines if line]))
+        layouts: list[Layout] = []
+        for text, line in zip(texts, lines, strict=True):
+            if line and len(ids := next(encoded)) <= self._settings.longest_source:
+                masked = Masked(line)
+                layouts.append([Stretch(masked, masked, [], ids)])
+            else:
+                layouts.append(self.prepare(text, split, glossary, memory))
+        return layouts
+
+    def _unchanged(self, text: Text) -> str:
+        """The text, if it is an ordinary sentence whose only capitals are in words that the steps leave alone."""
+        line = text[0] if len(text) == 1 else None
+        if not isinstance(line, str) or line[-1:] not in (".", "!", "?") or not self._plain.fullmatch(line):
+            return ""
+        first, _, rest = line.partition(" ")
+        if not rest or not self._is_usual(first, opening=True):
+            return ""
+        if rest.islower():
+            return line
+        capitalised = list(filterfalse(str.islower, rest.split(" ")))
+        is_prose = 2 * len(capitalised) <= rest.count(" ")  # and not Title Case
+        return line if is_prose and all(map(self._is_usual, capitalised)) else ""
+
+    def _leaves_alone(self, word: str, opening: bool = False) -> bool:
+        """Tried on the word in a sentence. Within one it stands twice, since two ordinary words can make a name."""
+        word = word.rstrip(",.!?")
+        sentence = Masked(f"{word} {self._filler}." if opening else f"{self._filler} {word} {word} {self._filler}.")
+        return word[0].isupper() and self._apply_steps(sentence)[0].text[not opening :] == sentence.text[not opening :]
 
     def prepare(
         self, text: Text, split: bool | None = None, glossary: Glossary | None = None, memory: Memory | None = None
@@ -98,6 +138,8 @@ class Pipeline:
         doubts = checking.check(stretch.read, output, self._settings)
         if doubts or output.placeholders:
             output = checking.repaired(stretch.read, output, doubts)
+        if not stretch.notes:
+            return output, doubts
         for step, note in zip(reversed(self._steps), reversed(stretch.notes), strict=True):
             output = step.undo(output, note)
         return with_safe_apostrophes(output), doubts
@@ -119,6 +161,8 @@ class Pipeline:
 
     def mask_pair(self, source: str, target: str) -> MaskedPair:
         """A pair as the model learns or scores it: after the same steps, but never split."""
+        if self._unchanged([source]):
+            return MaskedPair(source, single_spaced(one_line(target)))
         masked = Masked(source)
         if not self._plain.fullmatch(source):
             masked = self._protecting.apply([one_line(source).strip()])
@@ -163,7 +207,9 @@ class Pipeline:
             if isinstance(each, Sentence):
                 found = memory and memory.find(each.masked.given())
                 layout += (
-                    [Remembered(with_items_hidden(found.text), found.doubts)] if found else self._stretches(each.masked)
+                    [Settled(with_items_hidden(found.text), found.doubts, True)]
+                    if found
+                    else self._stretches(each.masked)
                 )
             else:
                 layout.append(each if isinstance(each, Gap) else self._casing.undo_without_model(each))
@@ -175,7 +221,8 @@ class Pipeline:
         if len(source.text) <= 32 * longest and len(source.placeholders) <= 4 * len(STAND_INS):
             read, notes = self._apply_steps(source)
             if not read.text or (read.placeholders and not self._splitting.has_words(read)):
-                return [self._casing.undo_without_model(source)]
+                copy = self._casing.undo_without_model(source)
+                return [Settled(copy, [checking.UNKNOWN]) if read.text else copy]
             if len(read.placeholders) <= len(STAND_INS) and len(ids := self._encode(read)) <= longest:
                 return [Stretch(source, read, notes, ids)]
         halves = self._splitting.halve(source)

@@ -18,11 +18,13 @@ _EMOJI = r"\p{Extended_Pictographic}\p{Regional_Indicator}"
 # A run of signs ends at a space, a dash or an emoji, and at a letter that has no case: such scripts write
 # their words right beside numbers and Latin names, and no syntax is made of them.
 _IN_RUN = rf"[^\s—―{_DIRECTION}{_EMOJI}[\p{{Lo}}--\p{{Latin}}][[{UNSPACED}]--\d]]"
+_OPERATOR = r"[[\p{Sm}*^]--\|]{1,3}"
 _OPERAND = r"(?:\p{Cased}|\d++(?:\.\d++)?)"
 _RUNS = rf"""
     (?P<emoji> [{_EMOJI}{_DIRECTION}] [{_EMOJI}{_DIRECTION}\p{{Emoji_Modifier}}\u200d\ufe0f\U000e0020-\U000e007f]*+ )
   | (?<![{_IN_RUN}--[\p{{M}}\u200c\u200d]]) (?![\p{{M}}\u200c\u200d])
-    (?: (?P<formula> {_OPERAND} (?:\ [[\p{{Sm}}*^]--\|]{{1,3}}\ {_OPERAND}){{1,30}} (?![\w-]|\.\w) )
+    (?: (?P<formula> {_OPERAND} (?:\ {_OPERATOR}\ {_OPERAND}){{1,30}} (?![\w-]|\.\w) )
+      | (?P<variable> \p{{Cased}}(?=\ {_OPERATOR}\ ) | (?<=\ {_OPERATOR}\ )[b-z](?![\w'’]) | (?<=\d\ )x(?=\ \d) )
       | (?P<phone> (?:\+\d{{1,3}}|\(\d{{2,4}}\)|0\d{{1,4}}) (?:\ \(?\d[\d-]{{0,9}}+\)?){{1,6}} (?<=\d) (?!\w|[.,]\d) )
       | [("“]? (?!(?P<letter>\p{{L}})(?P=letter)) \p{{Cased}}{{1,40}}+ (?:['’]s)? [.,;:!?]? [)"”]?
         (?!{_IN_RUN}) (*SKIP)(*FAIL)                                            # the usual word, which is passed over
@@ -30,11 +32,12 @@ _RUNS = rf"""
                       | (?<=(?<!\d\s?)\p{{Sc}}) [{SPACES}] (?=\d) )++ )          # € 15
 """
 _AFFIXES = regex.compile(r"(\p{L}{1,2}['’]|\p{L}{3,}-)?(.+?)(['’]\p{Ll}{1,4}|(?:-\p{Ll}{3,})+)?")
+# A note that clings to a word: `large.[1]`, `Name*`.
 _NOTE = regex.compile(r"(?:(\p{L}{3,})[.,;:!?]?|[.,;:!?])[\"”)]?((?:\[[1-9]\d{0,2}\])+|[*†‡]|[¹²³⁴-⁹⁰]+)[.,;:!?]?")
 _LEADER = regex.compile(r"\.{4,}|…{2,}|::++|^[:;]\S++")  # and a smiley
 # Words that lack the space after their punctuation: `well,then`, `No!Stop`, `end.The`.
 _RUN_ON = regex.compile(
-    r"""(\p{L}[\p{L}'’]++)?(?:,(?=\p{L}{2})|[.,!?]*+["”»][.,]?-?|[!?)]++(?=\p{Lu})|(\.)(?=\p{Lu}))(.+)"""
+    r"""(\p{L}[\p{L}'’]++)?(?:,(?=\p{L}{2})|[.,!?]*+["”»][.,]?-?|[.,!?][(\[]|[!?)]++(?=\p{Lu})|(\.)(?=\p{Lu}))(.+)"""
 )
 _ABBREVIATION = regex.compile(r"(?:\p{L}\.)+\p{L}|\p{Lu}\p{Ll}\.\p{Lu}")
 _DASHES = regex.compile(r"[-‐‑–]{1,2}")
@@ -59,7 +62,7 @@ class Prose:
             if run.lastgroup == "emoji":
                 if not set(run[0]) <= set(self._settings.alphabet):
                     yield Found(run.start(), run.end(), "tag", ordered=not run[0].isprintable())
-            elif run.lastgroup in ("formula", "phone"):
+            elif run.lastgroup in ("formula", "variable", "phone"):
                 if self._settings.carry_numbers and self._settings.carry_signs and run.start() >= done:
                     yield Found(*run.span())
             elif run.end() > done:
@@ -82,7 +85,7 @@ class Prose:
         if signs and (leader := _LEADER.search(text[last:end] if first < last else text[start:end])):
             offset = last if first < last else start
             if first == last or leader[0][0] not in ":;" or leader[0] == "::":
-                yield Found(offset + leader.start(), offset + leader.end(), "sign" if "." in leader[0] else "tag")
+                yield Found(offset + leader.start(), offset + leader.end(), "break" if leader[0] == "::" else "sign")
 
     def _in_word(self, text: str, start: int, end: int, after_label: bool) -> Found | None:
         word = text[start:end]

@@ -82,8 +82,9 @@ class Protecting:
             masked = self._tags_between_words(masked.hide(find_syntax(masked.text, span)))
         elif masked.placeholders:
             masked = self._tags_between_words(masked)
-        layout = (_LAYOUT if settings.carry_signs else _LINE_ENDS).finditer(_shown(masked, breaks="\n"))
+        layout = (_LAYOUT if settings.carry_signs else _LINE_ENDS).finditer(_lines(masked))
         masked = masked.hide(Found(*match.span(), "break") for match in layout if match[0])
+        masked = _with_whole_terms(masked, glossary) if glossary else masked
         shown = _shown(masked, breaks=" ", tags=" ", items=" ")
         found = list(self._prose.find_rest(shown)) if settings.carry_signs or settings.carry_numbers else []
         masked = masked.hide(_with_terms(found, glossary.find(masked.text)) if glossary else found)
@@ -112,6 +113,8 @@ class Protecting:
         for first, last in _touching(texts):
             run, before, after = placeholders[first:last], texts[first], texts[last]
             if not all(each.role == "tag" for each in run) or not (_is_letter(before[-1:]) and _is_letter(after[:1])):
+                continue
+            if not any(each.halves or each.source.startswith("<") for each in run):  # such as `&nbsp;`
                 continue
             left, right = _leading_letters(before[::-1])[::-1], _leading_letters(after)
             knows = self._lexicon.knows
@@ -191,7 +194,7 @@ def with_items_hidden(text: Text) -> Masked:
     return Masked("".join(texts), tuple(placeholders))
 
 
-def _shown(masked: Masked, breaks: str, tags: str = MARK, items: str = MARK) -> str:
+def _shown(masked: Masked, breaks: str, tags: str, items: str = MARK) -> str:
     """The text with these characters for the MARKs of breaks, of tags and of the caller's other items."""
     if not masked.placeholders:
         return masked.text
@@ -201,6 +204,25 @@ def _shown(masked: Masked, breaks: str, tags: str = MARK, items: str = MARK) -> 
         is_item = isinstance(each.output[0], Item) and not after.startswith(("-", "'", "’"))
         texts += [breaks if each.role == "break" else tags if each.role == "tag" else items if is_item else MARK, after]
     return "".join(texts)
+
+
+def _lines(masked: Masked) -> str:
+    """The text with a line end for each of the caller's breaks, since a list marker may follow one."""
+    characters = list(masked.text) if masked.placeholders else []
+    for position, each in masked.by_position().items():
+        if each.role == "break" and isinstance(each.output[0], Item):
+            characters[position] = "\n"
+    return "".join(characters) or masked.text
+
+
+def _with_whole_terms(masked: Masked, glossary: Glossary) -> Masked:
+    """Syntax that is a term from end to end, as an address may be, is replaced."""
+
+    def as_term(each: Placeholder) -> Placeholder:
+        term = each.role == "sign" and isinstance(each.output[0], str) and glossary.translation(each.source)
+        return each._replace(output=(term,), role="term") if term else each
+
+    return Masked(masked.text, tuple(map(as_term, masked.placeholders)))
 
 
 def _with_terms(found: list[Found], terms: Iterator[Found]) -> list[Found]:

@@ -121,11 +121,13 @@ class Quantities:
         """Change the separators of a number that is well formed in the source language. Leave any other."""
         source, target = self._settings.source_separators, self._settings.target_separators
         whole, point, fraction = plain_spaces(number).replace("’", "'").partition(source[1])
-        if not _WHOLE.fullmatch(whole) or (point and not fraction.isdecimal()):
+        if len(whole) > 40 or not _WHOLE.fullmatch(whole) or (point and not fraction.isdecimal()):
             return number
         # Where the language does not group by spaces, `12 100` may be two numbers, so the space stays.
         group = " " if " " in whole and source[0] not in SPACES else target[0]
-        return group.join(re.split("[.,' ]", whole)) + (target[1] + fraction if point else "")
+        if not whole.isdecimal():
+            whole = re.sub(r"(?<=\d)(?=(?:\d{3})+\Z)", group, re.sub(r"\D", "", whole))
+        return whole + (target[1] + fraction if point else "")
 
 
 def _is_hour(figures: str) -> bool:

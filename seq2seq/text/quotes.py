@@ -21,6 +21,7 @@ _FAMILIES = {
 }
 _SIGN = re.compile(f"[{re.escape(''.join(_FAMILIES))}]")
 _NOT_APOSTROPHE = re.compile(f"[{re.escape(''.join(sign for sign in _FAMILIES if _FAMILIES[sign] != chr(39)))}]")
+_VARIABLE = re.compile(r"\[[A-Z]++\]")  # as in `grep [OPTION]`
 _QUOTED = re.compile(r'([«“„"「»”]\s?)\w[^«»“”„"「」]*?(\s?[»”“"」«])(?!\w)')
 
 
@@ -61,12 +62,15 @@ def _directions(text: str, position: int, family: str) -> tuple[bool, bool]:
 
 
 def find_quotes(text: str, first_pair: int, style: str, apostrophes: bool) -> list[Found]:
-    """Both halves of each pair, in order. Marks that hold no words are hidden whole, with what they hold."""
+    """Both halves of each pair, and each lone mark, in order. A pair that holds no words is hidden whole."""
     found, done = [], 0
-    for start, end in sorted(match_pairs(text, apostrophes)[0]):
+    pairs, lone = match_pairs(text, apostrophes)
+    found += [Found(position, position + 1, "tag") for position in lone]
+    for start, end in sorted(pairs):
         if start < done:
             continue
-        if end - start < 200 and not LETTER.search(text, start, end):
+        is_variable = start and _VARIABLE.fullmatch(text, start, end + 1)
+        if is_variable or (end - start < 200 and not LETTER.search(text, start, end)):
             found.append(Found(start, end + 1))
             done = end + 1
         elif style and _FAMILIES[text[start]] in '"«「' and end - start > 2:
@@ -84,10 +88,12 @@ def find_quotes(text: str, first_pair: int, style: str, apostrophes: bool) -> li
     return kept
 
 
+def has_marks(text: str) -> bool:
+    return _NOT_APOSTROPHE.search(text) is not None
+
+
 def count_marks(text: str) -> tuple[int, int, list[int]]:
     """The pairs of brackets, the pairs of quotation marks, and the positions of the marks that have no partner."""
-    if not _NOT_APOSTROPHE.search(text):
-        return 0, 0, []
     pairs, lone = match_pairs(text, apostrophes=False)
     brackets = sum(text[end] in _BRACKETS for _, end in pairs)
     return brackets, len(pairs) - brackets, lone

@@ -1,6 +1,7 @@
 """The last step: placeholders that belong together become one, and the spaces beside each come back as they were."""
 
 import re
+import unicodedata
 from collections.abc import Iterator
 
 from seq2seq.text.characters import in_word
@@ -26,8 +27,8 @@ class Spacing:
             if not each.is_content:
                 opens, closes = _sides(each)
                 placeholders[-1] = each._replace(
-                    touches_left=before != " " if closes else in_word(before),
-                    touches_right=after != " " if opens else in_word(after),
+                    touches_left=in_word(before) if opens and not closes else before != " ",
+                    touches_right=in_word(after) if closes and not opens else after != " ",
                 )
         return with_tags_apart(Masked(masked.text, tuple(placeholders))), None
 
@@ -65,6 +66,8 @@ def _runs(masked: Masked) -> list[Found]:
         for position in positions[1:]:
             left, right = placeholders[runs[-1][-1]], placeholders[position]
             alike = {left.role, right.role} in ({"sign"}, {"name"}, {"tag"}) and not left.halves + right.halves
+            is_formula = left.is_content and right.is_content and (_is_operator(left) or _is_operator(right))
+            alike = alike or (is_formula and "term" not in (left.role, right.role))
             if (position == runs[-1][-1] + 1 and not {"term", "quote"} & {left.role, right.role}) or alike:
                 runs[-1].append(position)
             else:
@@ -73,6 +76,12 @@ def _runs(masked: Masked) -> list[Found]:
             role = min((placeholders[position].role for position in run), key=_RANKED.index)
             found.append(Found(run[0], run[-1] + 1, role))
     return found
+
+
+def _is_operator(placeholder: Placeholder) -> bool:
+    return len(placeholder.source) == 1 and (
+        placeholder.source in "x&" or unicodedata.category(placeholder.source) == "Sm"
+    )
 
 
 def _quoted(masked: Masked) -> Iterator[Found]:

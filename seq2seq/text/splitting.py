@@ -114,7 +114,10 @@ class Splitting:
     def _divide(self, masked: Masked, cuts: list[int]) -> Division:
         division: Division = []
         for sentence in _apart(masked, cuts):
-            for each in [sentence] if isinstance(sentence, Gap) else _apart(sentence, _forced_cuts(sentence)):
+            if isinstance(sentence, Gap):
+                division.append(sentence)
+                continue
+            for each in _apart(sentence, _forced_cuts(sentence) if self._settings.carry_signs else []):
                 division += [each] if isinstance(each, Gap) else self._trimmed(each)
         return division
 
@@ -178,8 +181,8 @@ def _outside(position: int, half: Placeholder) -> int:
 
 
 def _forced_cuts(masked: Masked) -> list[int]:
-    """Cuts at a quote that runs on into another sentence, after a leading aside, and beside a label: `%s: text`."""
-    if not masked.placeholders:
+    """At a quote that runs on into another sentence, after a leading aside, and beside a label: `%s: `, `NOTE: `."""
+    if not masked.placeholders and ": " not in masked.text:
         return []
     text, placeholders = masked.text, masked.by_position()
     positions = {half: position for position, each in placeholders.items() for half in each.halves}
@@ -193,7 +196,7 @@ def _forced_cuts(masked: Masked) -> list[int]:
         end = positions.get(-first.halves[0], start) + 1 if first.halves else start + 1
         if text[end : end + 1] == " " and text[end + 1 : end + 2].isupper():
             cuts.add(end)
-    if label := re.match(r"(?:[\0 ]*+:(?= ))+", text):
+    if label := re.match(r"(?:[\0 ]*+:(?= ))+|[A-Z][A-Z ]{2,30}:(?= .*?[a-z])", text):
         cuts.add(label.end())
     ending = len(text.rstrip(MARK + " ."))
     if ending and MARK in text[ending:] and text[ending - 1] in ":：" and text[ending] == " ":
