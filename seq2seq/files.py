@@ -30,7 +30,7 @@ def _draft_prefix(path: Path) -> str:
     return f".{path.name[:50]}.seq2seq-draft-"
 
 
-def _descriptor_named(path: Path) -> int | None:
+def descriptor_named(path: Path) -> int | None:
     """1 for `/dev/stdout`. Opening such a name afresh would erase a file that the shell is appending to."""
     for _ in range(8):  # links to links
         if path.name.isdecimal() and path.parent.resolve() == Path("/dev/fd").resolve():
@@ -53,7 +53,7 @@ def _move_into_place(draft: Path, path: Path) -> None:
 @contextmanager
 def replacing(path: Path) -> Iterator[Path]:
     """Yields a path to write to. The file at `path` is at every moment either the old one or the whole new one."""
-    if _descriptor_named(path) is not None:
+    if descriptor_named(path) is not None:
         with TemporaryDirectory() as folder, open_output(path) as file:
             yield (draft := Path(folder, path.name))
             file.write(draft.read_bytes())
@@ -83,7 +83,7 @@ def replacing(path: Path) -> Iterator[Path]:
 @contextmanager
 def open_output(path: Path | None) -> Iterator[BinaryIO]:
     """A command's results go to stdout, or replace a file, which is compressed if its name says so."""
-    descriptor = sys.stdout.fileno() if path is None else _descriptor_named(path)
+    descriptor = sys.stdout.fileno() if path is None else descriptor_named(path)
     if descriptor is not None:
         with open(descriptor, "wb", closefd=False) as file:
             yield file

@@ -23,6 +23,7 @@ _MESSAGE = re.compile(
                               | msgstr {_GAP} (?P<translation>{_STRINGS}) ) )""",
     re.VERBOSE,
 )
+_ONE_STRING = re.compile(_STRING)
 _TRAILER = re.compile(rf"\s*+{_COMMENTS}")
 _FLAGS = re.compile(r"(?<![^\r\n])[ \t]*+#[,=!]([^\r\n]*)")
 _ESCAPE = re.compile(r"(?P<bytes>(?:\\[0-7]{1,3}|\\x[0-9A-Fa-f]{1,2})+)|\\(?P<sign>\r\n|[\s\S])")
@@ -88,7 +89,9 @@ def parse_catalogue(text: str, name: str, encoding: str = "utf-8") -> Catalogue:
     def unquoted(strings: str) -> str:
         if strings.count('"') == 2 and "\\" not in strings:
             return strings[1:-1]
-        return _ESCAPE.sub(character, "".join(string[1:-1] for string in re.findall(_STRING, strings)))
+        escaped = "".join([string[1:-1] for string in _ONE_STRING.findall(strings)])
+        usual = escaped.replace('\\"', '"').replace("\\n", "\n")  # right unless a backslash is left
+        return _ESCAPE.sub(character, escaped) if "\\" in usual else usual
 
     messages, done = [], 0
     while found := _MESSAGE.match(text, done):

@@ -12,7 +12,7 @@ from seq2seq.documents.document import Original, Summary
 from seq2seq.documents.editing import MarkedUp, Spell, escaping
 from seq2seq.documents.html import INLINE, add_html, read_tag
 from seq2seq.documents.inline import Markup
-from seq2seq.documents.markdown_writing import OPTIONS, Unwritable, structure, write_inline
+from seq2seq.documents.markdown_writing import OPTIONS, Unwritable, structure, with_line_feeds, write_inline
 from seq2seq.errors import Seq2SeqError
 from seq2seq.text.items import Text, TranslatedText
 
@@ -39,14 +39,14 @@ class _Node(NamedTuple):
 class Markdown(MarkedUp):
     def __init__(self, original: Original) -> None:
         super().__init__(original.decoded(), original)
-        front_matter = _FRONT_MATTER.match(self.source)
+        front_matter = _FRONT_MATTER.match(with_line_feeds(self.source))
         self._body = front_matter.end() if front_matter else 0
         self._strict = False  # whether every sign is escaped
         self._unwritable = 0  # passages that stay as they were
         self._add_blocks(self._parse())
 
     def _parse(self) -> list[_Node]:
-        body = self.source[self._body :]
+        body = with_line_feeds(self.source[self._body :])
         if _most_cells(body) > len(body) + SPARE_CELLS:
             raise Seq2SeqError(f"{self.original.name} has tables of more cells than the file has characters")
         events = list(pyromark.events_with_range(body, options=OPTIONS))
@@ -184,7 +184,7 @@ class Markdown(MarkedUp):
 def _most_cells(markdown: str) -> int:
     """The parser fills a table's short rows with empty cells, so a small file could make millions."""
     cells = columns = 0
-    for line in re.split(r"\r\n?|\n", markdown):
+    for line in re.split(r"\r?\n", markdown):
         if not line.strip(" \t"):
             columns = 0
         elif not line.strip(" \t>|:-"):  # the rule under a table's head

@@ -31,10 +31,15 @@ class Unwritable(Exception):
     """No spelling of a translation has the structure of its source."""
 
 
+def with_line_feeds(markdown: str) -> str:
+    """The parser does not take a CR alone as the end of a line."""
+    return re.sub(r"\r(?!\n)", "\n", markdown)
+
+
 def structure(markdown: str) -> Counter[str]:
     """How often each block, span and piece of code occurs. Words, titles and where lines wrap do not count."""
     names = Counter[str]()
-    for event in pyromark.events(markdown, options=OPTIONS):
+    for event in pyromark.events(with_line_feeds(markdown), options=OPTIONS):
         if isinstance(event, str):
             names[event] += 1
         elif "Start" not in event and "Text" not in event and "Html" not in event:

@@ -86,6 +86,8 @@ class Message:
         """Whether a translation has the placeholders that the message's format asks for."""
         if self._is_printf and _conversions(translation) != _conversions(self._source):
             return False
+        if self._is_java and "'" in _JAVA_QUOTED.sub("", translation):
+            return False
         if _BRACE_FLAGS.isdisjoint(self._flags):
             return True
         return Counter(_ARGUMENT.findall(translation)) == Counter(_ARGUMENT.findall(self._source))

@@ -11,7 +11,7 @@ from seq2seq.documents.document import Original, read_whole
 from seq2seq.documents.formats import CATALOGUES, NAMES, Format, format_named, recognise, way_round
 from seq2seq.documents.translating import parse
 from seq2seq.errors import Seq2SeqError
-from seq2seq.files import STDIN, refuse_overwriting
+from seq2seq.files import STDIN, descriptor_named, refuse_overwriting
 
 
 def is_in_place(input: Path | None, output: Path | None) -> bool:
@@ -28,6 +28,8 @@ def check_output(input: Path | None, output: Path | None, format: Format, resour
             "only PO and XLIFF files are filled in place"
         )
     refuse_overwriting(output, input or STDIN, *resources)
+    if descriptor_named(output) is not None:  # /dev/stdout is appended to
+        return
 
     name, start = plain_name(output), _start(output) if output.is_file() else b""
     named = format_named(name)
@@ -50,7 +52,7 @@ def _start(path: Path) -> bytes:
 
 
 def check_catalogue_output(catalogue: Catalogue, format: Format, input: Path | None, output: Path | None) -> None:
-    if output is None:
+    if output is None or descriptor_named(output) is not None:
         return
     language, wanted = _language_named(output), catalogue.original.languages.target
     if language and wanted and base(language) != base(wanted):

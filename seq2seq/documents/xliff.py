@@ -49,7 +49,7 @@ class Xliff(Catalogue):
             root = etree.fromstring(text.encode(), etree.XMLParser(encoding="utf-8", **SEALED))
             self._editor = XmlEditor(text, root)
         except (etree.XMLSyntaxError, expat.ExpatError, ValueError) as error:
-            raise Seq2SeqError(f"{original.name} is not well-formed XML: {error}") from None
+            raise Seq2SeqError(f"{original.name} is not well-formed XML: {' '.join(str(error).split())}") from None
         if local_name(root) != "xliff":
             raise Seq2SeqError(f"{original.name} is not XLIFF: its outermost element is <{local_name(root)}>")
         self._segments = list(root.iter(*(f"{{*}}{name}" for name in SEGMENTS)))

@@ -1,10 +1,14 @@
 import gzip
+import os
+import re
 import shutil
+import subprocess
 
 import polib
 import pytest
 
 from tests.documents.test_word import docx, paragraph_of, run
+from tests.support import COMMAND
 
 SOLD = "We sold six green hats on January fourth."
 HEADER = 'msgid ""\nmsgstr "Content-Type: text/plain; charset=UTF-8\\n"\n'
@@ -79,6 +83,16 @@ def test_a_refusal_names_the_cause_and_changes_nothing(translate, tmp_path, file
     printed, error = translate(*options.split(), stdin=stdin, status=1)
     assert message in error and not printed
     assert contents(tmp_path) == before
+
+
+@pytest.mark.skipif(os.name != "posix", reason="needs /dev/stdout")
+def test_a_log_is_appended_to_but_the_input_is_not(tiny_model, tmp_path):
+    save(tmp_path, {"a.pot": TEMPLATE, "log": "Earlier work\n"})
+    for options, status in (["a.pot", "--output", "/dev/stdout"], 0), (["log"], 1):
+        with (tmp_path / "log").open("ab") as log:
+            command = [*COMMAND, "translate", "--model", tiny_model, "--input", *options]
+            assert subprocess.run(command, cwd=tmp_path, stdout=log, stderr=subprocess.DEVNULL).returncode == status
+    assert re.match("(?s)Earlier work.*vendu", (tmp_path / "log").read_text())
 
 
 def test_anything_may_be_read_as_lines(translate):

@@ -58,7 +58,7 @@ def test_it_agrees_with_gettext(tmp_path):
 
 
 @settings(derandomize=True, deadline=None)
-@given(st.text('a0x7é"\\\n\r\t\0\033\x85\u2028#~'))
+@given(st.text('an0x7é"\\\n\r\t\0\033\x85\u2028#~'))
 def test_quoting_is_the_inverse_of_reading(text):
     (message,) = parse_catalogue(f'msgid "a"\nmsgstr {quoted(text)}', "fr.po").messages
     assert message.translations == [text]

@@ -42,6 +42,7 @@ def tokens(markdown):
         ('> <p title="A">B\n> c</p>\n', '> <p title="«A»">«B\n> c»</p>\n'),
         (":::note Mind\nA b\n:::\n\n{{< box a_b >}}\n", ":::note Mind\n«A b»\n:::\n\n{{< box a_b >}}\n"),
         ("One thing.\nProf.\nLee came.", "«One thing.»\n«Prof.\nLee came.»"),
+        ("---\ra: b\r---\r```\rc\r```\rD\r", "---\ra: b\r---\r```\rc\r```\r«D»\r"),
         ("> [!NOTE]\n> A\n", "> [!NOTE]\n> «A»\n"),
     ],
 )

@@ -81,6 +81,7 @@ def test_the_models_own_signs_are_escaped(flag, source, answer, expected):
     [
         ("c-format", "%s has %d", "%2$d à %1$s", "%d à %s"),
         ("python-format", "%(a)s 5%%", "5%% %(a)s", "5% %(a)s"),
+        ("java-format", "Of {0}", "D''{0}", "D'{0}"),
         ("python-brace-format", "{a} {b}", "{b} {a}", "{b} {a} }"),
     ],
 )
