@@ -45,7 +45,7 @@ ROWS = {
     "bundled": Row(
         (TATOEBA, TATOEBA, EUROPARL),
         "fr",
-        "--vocab-size 8000 --epochs 4 --dropout 0.05 --batch-tokens 4096 --learning-rate 0.005",
+        "--from-scratch --vocab-size 8000 --epochs 4 --dropout 0.05 --batch-tokens 4096 --learning-rate 0.005",
         more_tests=("wmt14-en-fr",),
     ),
 }
