@@ -17,6 +17,7 @@ from seq2seq.text.tokenizer import MARK
 
 _DOTTED_I = ("tr", "az")  # the languages for which Unicode gives `i` another capital
 _ASCII_WITH_CAPITAL = re.compile(r"\b[a-z]*+[A-Z][A-Za-z]*+\b")
+_CLAUSE_START = re.compile(r"""(?:[:"!?]|(?<!\b[A-Z])(?<!\b[A-Z][a-z])(?<!\b[A-Z][a-z]{2})\.)[\0 ]*\Z""")  # not `Mrs. `
 _GREEK_ACCENT = re.compile("(?<=[Α-Ω])\u0301")
 
 
@@ -153,8 +154,7 @@ def is_emphasis(word: str, lowered: str, lexicon: Lexicon) -> bool:
 
 def opens_clause(text: str, position: int) -> bool:
     """Whether any word here would have a capital."""
-    before = text[max(position - 4, 0) : position].rstrip(" ")
-    return not LETTER.search(text, 0, position) or before.endswith(tuple(':"«([!?'))
+    return not LETTER.search(text, 0, position) or bool(_CLAUSE_START.search(text, max(position - 8, 0), position))
 
 
 def capitalised_words(text: str) -> list[str]:

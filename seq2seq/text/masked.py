@@ -61,7 +61,7 @@ class Masked(NamedTuple):
         return [Masked(text, tuple(islice(placeholders, text.count(MARK)))) for text in texts]
 
     def hide(self, found: Iterable[Found]) -> "Masked":
-        """Hide more, given in order and without overlaps. What covers MARKs takes in their placeholders."""
+        """Hide more, given in order and without overlaps. What covers MARKs takes in their output instead."""
         if not (found := list(found)):
             return self
         texts = self.cut(position for each in found for position in each[:2])
@@ -79,7 +79,7 @@ class Masked(NamedTuple):
         present = set(halves)
         return Placeholder(
             self.source(),
-            tuple(self.output()) if found.output is None else (found.output,),
+            tuple(self.output()),
             found.role,
             found.ordered or any(each.ordered for each in self.placeholders),
             tuple(half for half in halves if -half not in present),

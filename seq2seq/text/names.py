@@ -21,7 +21,7 @@ Rarity = Literal["known", "ordinary", "odd", "rare"]
 
 _PARTICLE = re.compile(r"(?<![\w'’-])[a-z]{1,2}-\Z")  # al-Rashid
 _DOTTED = re.compile(r"[A-Z](?<![\w.].)(?:\.[A-Z])++(?!\w)(?:\.(?!\Z))?")
-_JOINT = re.compile(r"[-'’]|\.? |\.")
+_JOINT = re.compile(r"[-'’ ]|(?<![a-z]{3})\.\s?|\xa0")
 
 
 class Names:
@@ -53,7 +53,7 @@ class Names:
             rarities = rarities[1:]
         if rarities.count("known") == len(rarities):
             return masked, None
-        return masked.hide(self._find(text)), None
+        return masked.hide(self._find(_with_opening_quotes(masked))), None
 
     def undo(self, masked: Masked, _: None) -> Masked:
         return masked
@@ -125,6 +125,15 @@ class Names:
                     is_attached = text[run[left].end() : run[right].start()] in ("-", "'", "’")
                     is_initial = len(word[0]) == 1 and text.startswith(".", word.end())
                     hidden[index] = is_attached or is_initial or self._lexicon.copies(word[0])
+
+
+def _with_opening_quotes(masked: Masked) -> str:
+    """A quotation may start with a capital, as a sentence does."""
+    characters = list(masked.text)
+    for position, each in masked.by_position().items():
+        if each.role == "quote" and each.halves[0] > 0:
+            characters[position] = '"'
+    return "".join(characters)
 
 
 def _runs(text: str) -> Iterator[list[re.Match[str]]]:

@@ -30,11 +30,12 @@ _MARKER = r"""(?: \[[ xX]\] | \[\^\w++\]: | \(?(?:\d{1,3}|[A-Za-z]|[ivx]{1,5})\)
                 | \d{1,2}(?:\.\d{1,2})++\.?(?=\ ++[A-Z][a-z]*+\b) | [-–—*+•‣◦▪●·#>|]++ )"""
 _LINE_ENDS = re.compile(_LINE_END)
 _LAYOUT = re.compile(
-    rf"""(?: \A\s*+ | (?<!\s)(?=\s)(?:\ ?(?:\t|{_LINE_END})|\s{{3}})\s*+ | \ \|(?:\ ++|\Z) | ;; )
-         (?:{_MARKER}\ ++)*+""",
+    rf"""(?: \A\s*+ | (?<!\s)(?=\s{{3}}|\s?\s?(?:\t|{_LINE_END}))\s++ | \ \|(?:\s++|\Z) | ;;\s*+ )
+         (?:{_MARKER}\ \s*+)*+""",
     re.VERBOSE,
 )
 _MAY_WRAP = re.compile(rf" (?![!?:;»])|(?<=[{UNSPACED}])(?=\w)(?=[{UNSPACED}])")
+_LONGEST_WORD = 60
 _SHORT_NUMBERS = frozenset(map(str, range(13)))
 
 
@@ -85,7 +86,7 @@ class Protecting:
         layout = (_LAYOUT if settings.carry_signs else _LINE_ENDS).finditer(_lines(masked))
         masked = masked.hide(Found(*match.span(), "break") for match in layout if match[0])
         masked = _with_whole_terms(masked, glossary) if glossary else masked
-        shown = _shown(masked, breaks=" ", tags=" ", items=" ")
+        shown = _shown(masked, breaks="\n", tags="\n", items="\n")
         found = list(self._prose.find_rest(shown)) if settings.carry_signs or settings.carry_numbers else []
         masked = masked.hide(_with_terms(found, glossary.find(masked.text)) if glossary else found)
         if settings.carry_signs:
@@ -116,7 +117,9 @@ class Protecting:
                 continue
             if not any(each.halves or each.source.startswith("<") for each in run):  # such as `&nbsp;`
                 continue
-            left, right = _leading_letters(before[::-1])[::-1], _leading_letters(after)
+            left, right = _leading_letters(before[:-_LONGEST_WORD:-1])[::-1], _leading_letters(after[:_LONGEST_WORD])
+            if len(left + right) >= _LONGEST_WORD - 1:
+                continue
             knows = self._lexicon.knows
             both_words = len(left) > 1 and len(right) > 1 and knows(left.lower()) and knows(right.lower())
             if not knows((left + right).lower()) and (both_words or right[0].isupper() or not run[0].halves):

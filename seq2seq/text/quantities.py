@@ -20,6 +20,7 @@ _AMOUNT = re.compile(
          (?P<suffix> [%‰{_CURRENCY}] | °?[^\W\d_]{{0,4}}[23]?(?:/[a-z]{{1,3}})? )""",
     re.VERBOSE,
 )
+_IP_ADDRESS = re.compile(r"(?:(?:25[0-5]|2[0-4]\d|1\d\d|[1-9]?\d)(?:\.|$)){4}")
 _FIGURES = re.compile(_FIGURE)
 # Groups of three, or of two before the last as in India.
 _WHOLE = re.compile(r"\d+|[1-9]\d{0,2}([.,' ])(?:(?:\d{3}\1)*|(?:\d\d\1)*)\d{3}")
@@ -37,7 +38,7 @@ class Quantities:
         following = _NEXT_WORD.match(text, end)
         if following and _is_hour(text[start:end]) and self._is_day_period(following[1]):
             return Found(start, _unit_end(text, following), "number")
-        if not amount:
+        if not amount or _IP_ADDRESS.fullmatch(text, start, end):
             return Found(start, end, "number")
         suffix = amount["suffix"]
         if suffix.isalpha() and not amount["currency"] and self._is_ending(amount["figures"], suffix):

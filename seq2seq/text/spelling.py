@@ -55,21 +55,22 @@ class Spelling:
         alphabet = "".join(sorted(character for character in counts if copied[character] <= 0 and character != "▁"))
         return replace(settings, alphabet=alphabet)
 
-    def apply(self, masked: Masked) -> tuple[Masked, None]:
+    def apply(self, masked: Masked) -> tuple[Masked, bool]:
+        """Notes whether an ellipsis was typed as one character."""
         text = masked.text
         if not self._unusual.search(text) and "  " not in text and unicodedata.is_normalized(self._form, text):
-            return masked, None
+            return masked, False
         text = self.plain(text)
         masked = masked.with_text(_APOSTROPHE.sub("'", text) if self._reads_apostrophes else text)
         if not self._known.issuperset(masked.text):
             masked = masked.hide(self._find_unspellable(masked.text))
-        return masked.with_text(" ".join(masked.text.translate(self._folded).split())), None
+        return masked.with_text(" ".join(masked.text.translate(self._folded).split())), "…" in text
 
     def plain(self, text: str) -> str:
         return unicodedata.normalize(self._form, normalise(MARK.join(map(one_line, text.split(MARK)))))
 
-    def undo(self, masked: Masked, _: None) -> Masked:
-        return masked
+    def undo(self, masked: Masked, ellipsis: bool) -> Masked:
+        return masked.with_text(masked.text.replace("...", "…")) if ellipsis else masked
 
     def _find_unspellable(self, text: str) -> Iterator[Found]:
         """Unknown characters, each with the word around it unless the model works letter by letter."""

@@ -19,11 +19,12 @@ ENDING = re.compile(rf"""[{STOPS}][ "'”’»」』)\]]*$""")
 _INNER_STOP = re.compile(rf"[{STOPS};][^\w\0{STOPS};]*+[\w\0]")
 # What ends a sentence in any language: a script's own stop, an ellipsis, or a stop before a speaker's dash.
 _SURE_END = re.compile(rf"[{STOPS[4:]}]++|(?<=\w)(?:\.\.\.|…)(?= ++\w)|[.!?](?= ++[-–—] ?\w)")
+_ODD_SPACE = re.compile(rf"[^\S ]|[{INVISIBLE}\ud800-\udfff]")
 _CLOSERS = re.compile(r"[»”’」』)\"']*+")
 _CLAUSE_ENDS = [re.compile(each) for each in (rf"[{STOPS}] |[。！？]", r"[;:] |[；：]| [-–—] ", r", |[，、،፣]")]
 _SPACE_BETWEEN = re.compile(r"(?<![^ ])([^ ]++) (?=([^ ]++))")
 _PUNCTUATION = re.compile(rf"(?:[ \xa0\u202f]?[{STOPS}{PAUSES}])++")
-_MARGIN = " \xa0\u202f\u3000" + INVISIBLE
+_MARGIN = " \xa0\u202f\u205f\u3000" + "".join(map(chr, range(0x2000, 0x200B))) + INVISIBLE
 
 
 class Gap(NamedTuple):
@@ -150,7 +151,7 @@ class Splitting:
         characters = list(text)
         for position, each in placeholders.items():
             characters[position] = " " if not each.is_content else "1" if each.source.isdecimal() else "\ufffc"
-        shown = "".join(characters)
+        shown = _ODD_SPACE.sub(" ", "".join(characters))  # the splitter crashes on a no-break space after an initial
         ends, end = {match.end() for match in _SURE_END.finditer(shown)}, 0
         for sentence in sentencex.segment(self._language, shown):  # it only supplies places, so it can lose nothing
             if (start := shown.find(sentence, end)) < 0:
