@@ -52,7 +52,6 @@ class Dataset:
     @classmethod
     def build(cls, chunks: Iterable[Chunk], folder: Path) -> "Dataset":
         """In temporary files in `folder`, which the system removes once they are unmapped, even after a kill."""
-        folder.mkdir(parents=True, exist_ok=True)
         with ExitStack() as stack:
             files = [stack.enter_context(TemporaryFile(prefix=".seq2seq-tokens-", dir=folder)) for _ in range(4)]
             ids_files, starts_files = files[:2], files[2:]

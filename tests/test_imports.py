@@ -24,7 +24,7 @@ LEVELS = [
     ["decoding"],
     ["translator", "language_model"],
     ["evaluation", "documents", "decoding.attention_maps"],
-    ["scoring", "serving", "report"],
+    ["scoring", "serving", "report", "sharing"],
     ["training"],
     ["commands"],
     ["__init__"],

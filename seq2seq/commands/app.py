@@ -9,7 +9,7 @@ from typing import Annotated, NoReturn
 
 import typer
 
-from seq2seq.commands import corpus, evaluate, generate, info, report, score, serve, train, train_lm, translate
+from seq2seq.commands import corpus, evaluate, export, generate, info, report, score, serve, train, train_lm, translate
 from seq2seq.commands.options import SeveralValues
 from seq2seq.errors import Interrupted, Seq2SeqError
 
@@ -24,6 +24,7 @@ app.command()(train_lm.train_lm)
 app.command()(generate.generate)
 app.command(cls=SeveralValues)(report.report)
 app.command()(serve.serve)
+app.command()(export.export)
 app.command()(info.info)
 
 

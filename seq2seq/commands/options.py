@@ -17,7 +17,7 @@ Models = Annotated[
     Option(
         "--model",
         metavar="DIR",
-        help="A model folder. Repeat it for an ensemble.",
+        help="A model folder, or an exported file. Repeat it for an ensemble.",
         show_default="bundled: English to French",
     ),
 ]

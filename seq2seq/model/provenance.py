@@ -12,6 +12,7 @@ class Provenance(Checked):
 
     command: str = ""
     parent: str | None = setting(None, "The model that it started from: `bundled`, or a folder's name.")
+    ancestors: tuple[str, ...] = setting((), "The parent's parent, and so on, so that their credits pass down.")
     data: tuple[str, ...] = setting((), "The names of the training files.")
     pairs: int = setting(0, "Real ones, trained on.", least=0)
     synthetic_pairs: int = setting(0, "From back-translation.", least=0)

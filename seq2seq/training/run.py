@@ -103,8 +103,8 @@ def _train(run: Run, read_task: Callable[[], Task], device: Device, ranks: Ranks
             description, origin = starting.beginning(run.options, parent, task)
             description = replace(description, provenance=replace(description.provenance, command=run.command))
 
-        with writing(workspace.tokens):
-            dataset = Dataset.build(task.chunks(description, device.threads), workspace.tokens)
+        with writing(workspace.home):
+            dataset = Dataset.build(task.chunks(description, device.threads), workspace.home)
         origin = replace(origin, recipe=origin.recipe.sized_for(dataset.target_tokens))
         learner = _learner(description, origin, device, dataset.longest)
         trainer = Trainer(

@@ -57,7 +57,11 @@ def beginning(options: Options, parent: Parent | None, task: Task) -> tuple[Desc
                 parent.model.description.languages,
                 " To start from random weights, use --from-scratch." if parent.name == storage.BUNDLED.name else "",
             )
-    provenance = replace(task.provenance, parent=parent.name if parent else None)
+    provenance = task.provenance
+    if parent:
+        theirs = parent.model.description.provenance
+        ancestors = (theirs.parent, *theirs.ancestors) if theirs.parent else ()
+        provenance = replace(provenance, parent=parent.name, ancestors=ancestors)
     recipe = replace(recipe, from_scratch=not parent)
     origin = Checkpoint(recipe, task.fingerprint, Progress(), weights, parent.identity if parent else None)
     return replace(description, search=recipe.search, provenance=provenance), origin

@@ -56,7 +56,7 @@ def test_a_folder_with_other_files_or_a_file_is_refused(fit, tmp_path):
 
 
 @posix
-@pytest.mark.parametrize(("limit", "name"), [(1000, ".seq2seq-tokens"), (120_000, "checkpoint.safetensors")])
+@pytest.mark.parametrize(("limit", "name"), [(1000, ""), (120_000, "checkpoint.safetensors")])
 def test_a_full_disk_keeps_the_last_checkpoint(cli, arguments, fit, forty_steps, tmp_path, limit, name):
     import resource
 
