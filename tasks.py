@@ -12,7 +12,7 @@ from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent
 PROJECT = ROOT / "pyproject.toml"
-TESTED_EXTRAS = ("dev", "documents", "mpi", "report", "serve")
+TESTED_EXTRAS = ("dev", "mpi", "report", "serve")
 NEWEST_PYTHON = "3.14"  # that Numba has wheels for
 QUESTION = "Where is the station?"
 
@@ -71,7 +71,7 @@ def test(*arguments: str) -> None:
 def floors() -> list[str]:
     """`name==version` for each `name>=version` that users install."""
     project = tomllib.loads(PROJECT.read_text("utf-8"))["project"]
-    groups = [project["dependencies"], *(project["optional-dependencies"].get(name, []) for name in TESTED_EXTRAS)]
+    groups = [project["dependencies"], *(project["optional-dependencies"][name] for name in TESTED_EXTRAS)]
     return [re.sub(r">=([\w.]+)(,<[\w.]+)?", r"==\1", each) for group in groups for each in group if ">=" in each]
 
 
