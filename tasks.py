@@ -13,7 +13,7 @@ from pathlib import Path
 ROOT = Path(__file__).resolve().parent
 PROJECT = ROOT / "pyproject.toml"
 TESTED_EXTRAS = ("dev", "mpi", "report", "serve")
-NEWEST_PYTHON = "3.14"  # that Numba has wheels for
+NEWEST_PYTHON = "3.15"  # that every library has wheels for, on Linux
 QUESTION = "Where is the station?"
 
 

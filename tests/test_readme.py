@@ -1,4 +1,4 @@
-"""The README's examples, run as they are written. `make demo` and `make test` are CI's own steps."""
+"""The README's examples, run as they are written. The demo and the tests are CI's own steps."""
 
 import os
 import re
@@ -6,15 +6,12 @@ import subprocess
 import sys
 from pathlib import Path
 
-import pytest
-
 from examples.numbers_and_dates import pairs
 from tests.support import environment
 
 ROOT = Path(__file__).parents[1]
 
 
-@pytest.mark.skipif(os.name != "posix", reason="the examples are for a POSIX shell")
 def test_the_examples_train_translate_and_score(tmp_path):
     english, french = zip(*pairs(40, seed=3), strict=True)
     for name, lines in {"train.en": english, "train.fr": french, "test.en": english[:9], "test.fr": french[:9]}.items():
@@ -22,9 +19,13 @@ def test_the_examples_train_translate_and_score(tmp_path):
     path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
     printed = []
     for language, code in re.findall(r"```(sh|python)\n(.*?)```", (ROOT / "README.md").read_text("utf-8"), re.DOTALL):
-        if not code.startswith("make"):
-            command = ["sh", "-ec", code] if language == "sh" else [sys.executable, "-c", code]
-            done = subprocess.run(command, cwd=tmp_path, env=environment(PATH=path), capture_output=True, text=True)
+        if not code.startswith("python tasks.py"):
+            shell = language == "sh"  # the system's own, which on Windows is cmd
+            command = " && ".join(code.splitlines()) if shell else [sys.executable, "-c", code]
+            variables = environment(PATH=path, PYTHONUTF8="1")
+            done = subprocess.run(
+                command, shell=shell, cwd=tmp_path, env=variables, capture_output=True, encoding="utf-8"
+            )
             assert done.returncode == 0, done.stderr
             printed.append(done.stdout)
     assert len((tmp_path / "test.out").read_text("utf-8").splitlines()) == 9

@@ -39,7 +39,7 @@ jobs:
           - { task: lint, python: "3.11" }
           - { task: wheel, python: "3.11" }
           - { task: oldest, python: "3.11" }
-          - { task: newest, python: "3.14" }
+          - { task: newest, python: "3.15" }
     runs-on: ubuntu-latest
     timeout-minutes: 45
     steps:
