@@ -14,8 +14,9 @@ from seq2seq.training.workspace import MOMENTS
 from tests.support import COMMAND, environment
 from tests.training.support import checkpoint, contents, only_error, records, running, state
 
-needs_mpi = pytest.mark.skipif(not find_spec("mpi4py"), reason="mpi4py is not installed")
-MPIEXEC = shutil.which("mpiexec", path=Path(sys.executable).parent) or "mpiexec"
+BESIDE_PYTHON = shutil.which("mpiexec", path=Path(sys.executable).parent)
+MPIEXEC = os.environ.get("SEQ2SEQ_TEST_MPIEXEC") or BESIDE_PYTHON or shutil.which("mpiexec")
+needs_mpi = pytest.mark.skipif(not (find_spec("mpi4py") and MPIEXEC), reason="mpi4py or mpiexec is not installed")
 
 
 def command_after(code):
