@@ -2,6 +2,7 @@ import os
 import subprocess
 import sys
 from pathlib import Path
+from threading import Timer
 
 import pytest
 
@@ -58,6 +59,14 @@ def test_a_file_that_is_briefly_held_open_is_replaced(tmp_path, monkeypatch):
     monkeypatch.setattr(Path, "replace", held)
     with open_output(tmp_path / "a") as file:
         file.write(b"new")
+    assert (tmp_path / "a").read_text() == "new"
+
+
+def test_a_reader_that_soon_closes_the_file_does_not_stop_its_replacement(tmp_path):
+    (tmp_path / "a").write_text("old")
+    with open_output(tmp_path / "a") as file:
+        file.write(b"new")
+        Timer(0.3, (tmp_path / "a").open().close).start()
     assert (tmp_path / "a").read_text() == "new"
 
 

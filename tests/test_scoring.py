@@ -1,3 +1,5 @@
+import sys
+
 import pytest
 
 from examples.numbers_and_dates import pairs
@@ -46,6 +48,7 @@ def test_blank_lines_at_the_end_of_one_file_are_no_pairs(translator, save):
     assert list(map(sum, found)) == pytest.approx(translator.score(SOURCES, TARGETS))
 
 
+@pytest.mark.skipif(sys.platform == "win32", reason="needs /dev/stdin")
 def test_a_pipe_is_read_once(cli, tiny_model, save):
     files = "--source", save("source", SOURCES), "--target", "/dev/stdin"
     done = cli("score", "--model", tiny_model, *files, stdin="\n".join([*TARGETS, "un"]), status=1)

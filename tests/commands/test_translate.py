@@ -1,14 +1,14 @@
 import gzip
 import json
 import os
-import select
 import signal
 import subprocess
+import sys
 from contextlib import contextmanager, suppress
 from io import BufferedReader
 from itertools import islice
 from pathlib import Path
-from threading import Thread
+from threading import Thread, Timer
 
 import pytest
 
@@ -48,8 +48,8 @@ def started(tiny_model):
     """The command, left running."""
 
     @contextmanager
-    def start(*options, stdout=subprocess.PIPE):
-        command = [*COMMAND, "translate", "--quiet", "--model", tiny_model, *options]
+    def start(*options, stdout=subprocess.PIPE, program=COMMAND):
+        command = [*program, "translate", "--quiet", "--model", tiny_model, *options]
         pipes = {"stdin": subprocess.PIPE, "stdout": stdout, "stderr": subprocess.PIPE}
         with subprocess.Popen(command, bufsize=0, env=environment(), **pipes) as process:
             try:
@@ -62,8 +62,12 @@ def started(tiny_model):
 
 def ask(process, data):
     process.stdin.write(data)
-    assert select.select([process.stdout], [], [], PATIENCE)[0], "no answer came"
-    return process.stdout.readline().decode()
+    deadline = Timer(PATIENCE, process.kill)
+    deadline.start()
+    answer = process.stdout.readline()
+    deadline.cancel()
+    assert answer, "no answer came"
+    return answer.decode()
 
 
 def test_blank_lines_stay_blank_and_the_last_needs_no_newline(translate, wanted):
@@ -100,7 +104,6 @@ def test_many_blocks_of_input_keep_their_order(translate, wanted):
     assert lines_of(translate("--beam", 1, stdin=text(lines)).stdout) == wanted(lines, 1)
 
 
-@posix_only
 @pytest.mark.parametrize("first", ["", "a", "é"])
 def test_each_line_is_answered_while_stdin_stays_open(started, wanted, first):
     with started() as process:
@@ -113,7 +116,6 @@ def test_each_line_is_answered_while_stdin_stays_open(started, wanted, first):
         assert process.returncode == 0
 
 
-@posix_only
 def test_it_stops_quietly_when_its_reader_leaves(started):
     def feed():
         with suppress(OSError, ValueError):
@@ -158,6 +160,31 @@ def test_ctrl_c_while_waiting_for_input(started):
         process.send_signal(signal.SIGINT)
         assert process.wait(PATIENCE) == 130
         assert b"Traceback" not in process.stderr.read()
+
+
+# Windows delivers Ctrl-C on a thread of its own, and this does so on any system.
+INTERRUPTING = """
+import os, signal, sys, threading, time
+from seq2seq.commands.app import main
+def interrupt(trigger):
+    while not os.path.exists(trigger):
+        time.sleep(0.05)
+    signal.raise_signal(signal.SIGINT)
+threading.Thread(target=interrupt, args=[sys.argv.pop(1)], daemon=True).start()
+main()
+"""
+
+
+def test_ctrl_c_that_arrives_on_another_thread(started, tmp_path):
+    with started(program=[sys.executable, "-c", INTERRUPTING, tmp_path / "now"]) as process:
+        ask(process, b"a\n")
+        (tmp_path / "now").touch()
+        assert process.wait(PATIENCE) == 130
+        assert b"Traceback" not in process.stderr.read()
+
+
+def test_a_star_is_not_taken_for_file_names(cli):
+    assert b"* is not a model" in cli("translate", "--model", "*", status=1).stderr
 
 
 def test_a_bad_byte_is_named_and_the_locale_does_not_matter(translate, wanted):

@@ -106,6 +106,7 @@ def test_a_faulty_corpus_is_refused(tmp_path, source, target, message):
         Corpus(data)
 
 
+@pytest.mark.skipif(not hasattr(os, "mkfifo"), reason="needs named pipes")
 def test_a_pipe_is_refused(tmp_path):
     os.mkfifo(tmp_path / "pipe")
     with pytest.raises(Seq2SeqError, match="pipe"):
