@@ -21,7 +21,7 @@ OPTIONS = (
     | Options.ENABLE_MATH
     | Options.ENABLE_GFM
 )
-_SIGN = re.compile(r"[\\`*_\[\]<|~${]|&(?=#?\w+;)|#(?=#*\s*$)")
+_SIGN = re.compile(r"[\\`*_\[\]<|~${]|&(?=#?\w+;)|(?<!#)#(?=#*+\s*+$)")
 # At the start of a line, the last sign of each of these would open a list, a heading, a quotation or a rule.
 _OPENER = re.compile(r"\A(\s*+(?:\d{1,9}(?=[.)](?:\s|$))|(?=>|#{1,6}(?:\s|$)|\+(?:\s|$)|-+(?:\s|$)|=+\s*$)))(.)")
 _EMPHASIS = re.compile(r"[*_~]+")
