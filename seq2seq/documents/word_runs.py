@@ -27,7 +27,7 @@ _ROLES: dict[str, Role] = {
     **dict.fromkeys(("sym", "oMath", "object", "fldSimple", "ruby", "sdt"), "free"),
 }
 _RANGE = re.compile("(.*)(Start|End)")  # of a bookmark, a comment or a permission
-_CODE_STYLE = re.compile(r"(?i:\bcode|code\b|verbatim|preformatted)|Code")
+_CODE_STYLE = re.compile(r"(?i:\bcode|code\b|verbatim|preformatted|sourcetext)|Code")
 _NOT_IN_XML = re.compile("[\0-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]")
 
 
