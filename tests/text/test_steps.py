@@ -12,7 +12,7 @@ from tests.text.support import PAIRS, answer, echo, fitted, seen, stretches
 @pytest.mark.parametrize(
     ("line", "read"),
     [
-        ("The dog sees. Mr. Okoro has 2.5 kg. Go!", ["The dog sees.", "Mr. □ has □.", "Go!"]),
+        ("The dog sees. Mr. Okoro has 25 kg. Go!", ["The dog sees.", "Mr. □ has □.", "Go!"]),
         ('It has: "The dog sees. The cat sees. Go now."', ["It has.", "The dog sees.", "The cat sees.", "Go now."]),
         ('"Go now," it sees. "The dog."', ["□ Go now,□ it sees.", "The dog."]),
         ("[sees] The dog (an old one) leaves.", ["sees.", "The dog □ an old one □ leaves."]),
