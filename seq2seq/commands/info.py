@@ -1,5 +1,6 @@
 """`seq2seq info`: what this machine will use, and what a model is."""
 
+import json
 from dataclasses import asdict
 from pathlib import Path
 from typing import Annotated
@@ -10,7 +11,7 @@ from seq2seq.commands.options import Device, Threads
 
 _FOR_TRANSLATION = (
     *("languages", "source vocab size", "joint", "encoder", "bidirectional", "reverse source"),
-    *("attention", "heads", "beam", "splits sentences"),
+    *("attention", "heads", "beam"),
 )
 
 
@@ -25,6 +26,7 @@ def info(
     """
     from seq2seq.hardware import choose_device
     from seq2seq.storage import read_model
+    from seq2seq.text.settings import FIXED
 
     chosen, reason = choose_device(device, threads)
     facts = {"device": None, "chosen because": reason} | chosen.facts()
@@ -39,9 +41,11 @@ def info(
             "unit": text.unit,
             **{name.replace("_", " "): value for name, value in asdict(saved.description.architecture).items()},
             "beam": search.beam,
-            "splits sentences": text.split_sentences,
         }
         if not saved.description.architecture.encoder:
             facts = {name: value for name, value in facts.items() if name not in _FOR_TRANSLATION}
+        else:  # spelt as a settings file's [text] table takes them
+            shown = {name: value for name, value in text.to_json().items() if name not in FIXED or name == "word_table"}
+            facts |= {f"text.{name}": json.dumps(value, ensure_ascii=False) for name, value in shown.items()}
     width = max(map(len, facts))
     print("\n".join(f"{name:<{width}}  {value}" for name, value in facts.items()))

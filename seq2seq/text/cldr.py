@@ -72,12 +72,17 @@ def measures(language: str | None) -> Measures:
 
 
 @cache
-def calendar_names(language: str | None) -> frozenset[str]:
-    """Of the days and the months."""
-    locale = locale_of(language)
-    return frozenset(
-        [*locale.days["format"]["wide"].values(), *locale.months["format"]["wide"].values()] if locale else []
-    )
+def translated_names(source_language: str | None, target_language: str | None) -> frozenset[str]:
+    """The source language's words for days, months, countries and languages, less those of the target."""
+
+    def words(locale: "Locale | None") -> set[str]:
+        if locale is None:
+            return set()
+        languages = [name for code, name in locale.languages.items() if len(code) == 2]  # the widely spoken ones
+        calendar = [*locale.days["format"]["wide"].values(), *locale.months["format"]["wide"].values()]
+        return set(" ".join([*calendar, *locale.territories.values(), *languages]).split())
+
+    return frozenset(words(locale_of(source_language)) - words(locale_of(target_language)))
 
 
 @cache

@@ -79,7 +79,12 @@ class Names:
             return "known" if lexicon.is_usual(word, lowered) else "ordinary"
         if word[1:] == lowered[1:] and lexicon.knows(lowered) and lexicon.count(word) <= lexicon.count(lowered):
             return "odd"
-        return "known" if lexicon.table is None and word.removesuffix("s") in cldr.calendar_names(language) else "rare"
+        return "known" if lexicon.table is None and self._is_translated(word) else "rare"
+
+    def _is_translated(self, word: str) -> bool:
+        """Pieces cannot tell `Poland` from a rare name, but a copy of it would be wrong."""
+        translated = cldr.translated_names(self._settings.source_lang, self._settings.target_lang)
+        return word in translated or word[:-1] in translated
 
     def _find(self, text: str) -> Iterator[Found]:
         heading = is_heading(text, self._lexicon)  # where every word has a capital, only rarity tells
@@ -106,7 +111,9 @@ class Names:
             is_common = rarities[0] != "odd" or lexicon.can_write(words[0].lower())  # `Meet`, unlike `Dr`
             rarities = ["known" if is_common or "rare" not in rarities else "odd", *rarities[1:]]
         ordinary = [word for word, rarity in zip(words, rarities, strict=True) if rarity == "ordinary"]
-        is_name = "rare" in rarities or "odd" in rarities or len(ordinary) > 1
+        # Pieces cannot show that a word never had a capital, so then it takes a title or a first name before it.
+        follows_title = rarities == ["known", "odd"] and len(words[0]) <= 4 and not lexicon.is_function_word(words[0])
+        is_name = "rare" in rarities or ("odd" in rarities and (lexicon.table is not None or follows_title))
         if ordinary and len(run) > 1:  # `The Times`, `Tom Green`
             is_name = is_name or lexicon.is_function_word(ordinary[0]) or any(map(lexicon.copies, words))
         if not is_name:
