@@ -18,7 +18,7 @@ from typing import Any, Protocol, TypeAlias
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike
 
-from seq2seq.kernels.tensors import Array, Batching, Beams, Rules, Sequences, Tensor, Trace
+from seq2seq.kernels.tensors import Array, Batching, Beams, Previewed, Rules, Sequences, Tensor, Trace
 
 Packed: TypeAlias = Any  # a weight in its device's own layout, which only that device's programs read
 
@@ -158,10 +158,11 @@ class Program(Protocol):
     def log_probabilities(self, logits: Tensor, scale: float, labels: Tensor, out: Tensor) -> None:
         """out [tokens] = log_softmax(scale * logits) at the labels. The logits may be overwritten."""
 
-    def advance_beams(self, logits: Tensor, beams: Beams, rules: Rules, unwritable: Array) -> None:
+    def advance_beams(self, logits: Tensor | Previewed, beams: Beams, rules: Rules, unwritable: Array) -> None:
         """One step of beam search, from logits [live rows, vocabulary], which may be overwritten.
 
         It updates `beams`, and sets the count of `beams.last`, which reaches 0 when every sentence has ended.
+        Of previewed logits, the likely ones, END and the stand-ins are first made exact.
         """
 
     # Optimisers. `schedule` is [the learning rate, the step's number]. `squares` comes from `sum_squares`: with it,
@@ -211,6 +212,7 @@ class Device(Protocol):
     threads: int  # of the CPU
     formats: dict[str, str]  # the format of products for each precision: auto, int8, 16-bit and float32
     batching: Batching
+    previews: bool  # whether `advance_beams` takes previewed logits
 
     def facts(self) -> dict[str, object]:
         """For `seq2seq info`."""

@@ -56,6 +56,16 @@ class Trace(NamedTuple):
     kept: Rows  # [tokens, cell.kept * hidden]
 
 
+class Previewed(NamedTuple):
+    """Rough logits, as the product codes @ packed, and what it takes to make any of them exact."""
+
+    codes: Rows  # [rows, rank]
+    packed: Any
+    x: Rows  # [rows, width]: what the output layer reads
+    weight: Array  # [vocabulary, width]
+    bias: Array
+
+
 class Rules(NamedTuple):
     """The settings of a beam search."""
 
@@ -66,6 +76,7 @@ class Rules(NamedTuple):
     length_penalty: float  # hypotheses are ranked by log-probability / length ** length_penalty
     margin: float  # a hypothesis this far behind the best, in log-probability, is dropped
     normalise: int  # 0 skips the softmax, which greedy search needs only for its scores
+    exact: int  # 0 lets a device round the softmax's sum, by up to 3%
 
 
 class Hypotheses(NamedTuple):

@@ -20,6 +20,7 @@ from seq2seq.corpora.languages import Languages
 from seq2seq.decoding.settings import SearchSettings
 from seq2seq.errors import Seq2SeqError
 from seq2seq.files import replacing
+from seq2seq.model import preview
 from seq2seq.model.network import Model
 from seq2seq.model.provenance import Provenance
 from seq2seq.model.upgrading import FORMAT_VERSION, upgraded
@@ -53,6 +54,7 @@ class Description:
 class SavedModel:
     description: Description
     weights: Weights
+    preview: Weights = field(default_factory=dict)  # kept apart, so that changed weights are written without it
 
 
 def checksum(arrays: Weights, facts: str = "") -> str:
@@ -176,10 +178,14 @@ def write_weights(folder: Path, weights: Weights, name: str = WEIGHTS, facts: di
 
 
 def check_weights(path: Path, weights: Weights, facts: dict[str, Any], architecture: Architecture) -> None:
-    for name, parameter in Model(architecture).parameters.named.items():
-        if name not in weights or weights[name].shape != parameter.shape:
+    model = Model(architecture)
+    shapes = {name: parameter.shape for name, parameter in model.parameters.named.items()}
+    if not weights.keys().isdisjoint(preview.NAMES):
+        shapes |= dict.fromkeys(preview.NAMES, ()) | preview.shapes(model.output)
+    for name, shape in shapes.items():
+        if name not in weights or weights[name].shape != shape:
             found = f"has shape {weights[name].shape}" if name in weights else "is missing"
-            raise Seq2SeqError(f"{path} does not fit {CONFIG}: {name} {found}, and should have shape {parameter.shape}")
+            raise Seq2SeqError(f"{path} does not fit {CONFIG}: {name} {found}, and should have shape {shape}")
     if any(each.dtype not in (np.float32, np.float16) for each in weights.values()) or not _finite(weights):
         raise Seq2SeqError(f"{path} is damaged: it must hold finite numbers, in float32 or float16")
     if any(facts.get(key) != value for key, value in _identity(read_config(path.parent)).items()):
@@ -198,4 +204,5 @@ def read_model(folder: Path) -> SavedModel:
         raise Seq2SeqError(f"{path} is missing. If training was cut short, finish it with `seq2seq train --resume`")
     weights, facts = read_arrays(path)
     check_weights(path, weights, facts, description.architecture)
-    return SavedModel(description, weights)
+    fitted = {name: weights.pop(name) for name in preview.NAMES if name in weights}
+    return SavedModel(description, weights, fitted)

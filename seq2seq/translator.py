@@ -130,7 +130,13 @@ class Translator:
         return found
 
     def _drafter(
-        self, beam: int | None, length_penalty: float | None, batch_size: int | None, results: int, scores: bool
+        self,
+        beam: int | None,
+        length_penalty: float | None,
+        batch_size: int | None,
+        results: int,
+        scores: bool,
+        exact: bool = False,
     ) -> tuple[Drafter, SearchSettings]:
         if batch_size is not None and operator.index(batch_size) < 1:
             raise Seq2SeqError(f"the batch size must be at least 1, not {batch_size}")
@@ -140,6 +146,7 @@ class Translator:
             length_penalty=self._defaults.length_penalty if length_penalty is None else length_penalty,
             results=results,
             scores=scores,
+            exact=exact,
             repeats=3 if self._codec.settings.unit == "character" else 2,
         )
         if settings.results > 1:  # the rest of the beam replaces those that turn out to be the same text
@@ -209,7 +216,7 @@ class Translator:
         batch_size: int | None = None,
     ) -> list[list[Translation]]:
         """Up to n different translations for each line, with their scores. The best that pass the check come first."""
-        drafter, settings = self._drafter(beam, length_penalty, batch_size, results=n, scores=True)
+        drafter, settings = self._drafter(beam, length_penalty, batch_size, results=n, scores=True, exact=True)
         texts = _as_texts(lines)
         layouts, stored = self._prepare(texts, split)
         choices = [best_choices(stretches, n) for stretches in drafter.draft(layouts)]

@@ -7,26 +7,31 @@ import math
 
 import numpy as np
 
-from seq2seq.kernels.cpu.lanes import Lanes, vectors
+from seq2seq.kernels.cpu.formats import CACHE_LINE, QUERIES
+from seq2seq.kernels.cpu.lanes import Lanes, load_strided, vectors, within
 from seq2seq.kernels.cpu.maths import exponentiate, weighted_sum
 from seq2seq.kernels.cpu.tasks import Task, share
-from seq2seq.kernels.cpu.vectors import LANES, compiled, inlined, splat, total
+from seq2seq.kernels.cpu.vectors import LANES, compiled, inlined, prefetch, row_totals, splat, total
 from seq2seq.kernels.tensors import Array
 
 
-@inlined
-def _dots(query: Array, keys: Array, out: Array) -> None:
-    """out = keys @ query, four keys at a time, and then -inf."""
-    out[Lanes(len(out) - LANES, len(out))] = -np.inf
-    last = len(keys) - 1
-    for s0 in range(0, len(keys), 4):
-        s1, s2, s3 = min(s0 + 1, last), min(s0 + 2, last), min(s0 + 3, last)
-        k0, k1, k2, k3 = keys[s0], keys[s1], keys[s2], keys[s3]
-        a = b = c = d = splat(0)
-        for j in vectors(len(query)):
-            q = query[j]
-            a, b, c, d = a + q * k0[j], b + q * k1[j], c + q * k2[j], d + q * k3[j]
-        out[s0], out[s1], out[s2], out[s3] = total(a), total(b), total(c), total(d)
+@compiled
+def _dots(query: Array, keys: Array, partial: Array, out: Array) -> None:
+    """out = keys @ query, and then -inf. Each key leaves a vector of sums in `partial`; LANES are totalled at once."""
+    whole, one = len(query) - len(query) % (4 * LANES), Lanes(0, LANES)
+    for start in range(0, whole, 4 * LANES):
+        q = load_strided(query[start:], one, 4)
+        for s in range(len(keys)):
+            k = load_strided(keys[s, start:], one, 4)
+            sums = (q[0] * k[0] + q[1] * k[1]) + (q[2] * k[2] + q[3] * k[3])
+            partial[s, one] = partial[s, one] + sums if start else sums
+    for start in range(whole, len(query), LANES):
+        j = Lanes(start, len(query))
+        for s in range(len(keys)):
+            sums = query[j] * keys[s, j]
+            partial[s, one] = partial[s, one] + sums if start else sums
+    for j in vectors(len(keys)):
+        out[j.start :][one] = within(j, row_totals(partial[j.start]), -np.inf)
 
 
 @inlined
@@ -57,26 +62,32 @@ def forward(
     heads: int,
     out: Array,
     alignment: Array,  # [tokens, longest source], or none: the mean of the heads' weights
-    scratch: Array,  # [threads, heads, longest source and a vector]
+    scratch: Array,  # [threads, QUERIES, longest source and a vector]
+    partials: Array,  # [threads, longest source and a vector, LANES]
 ) -> None:
-    width = queries.shape[1]
+    width, partial = queries.shape[1], partials[task.worker]
     size = width // heads
     for sentence in range(*share(task, len(spans), 1)):
         source = memory[memory_spans[sentence, 0] : memory_spans[sentence, 1]]
-        weights = scratch[task.worker, :, : _whole_vectors(len(source))]
-        for token in range(spans[sentence, 0], spans[sentence, 1]):
-            # A stage at a time, so that the heads' long chains of arithmetic overlap.
-            for head in range(heads):
-                _dots(queries[token, head * size : (head + 1) * size], source[:, head * size :], weights[head])
-            for head in range(heads):
-                _softmax(weights[head], size)
-            for head in range(heads):
-                values = source[:, width + head * size :]
-                _mix(weights[head, : len(source)], values, out[token, head * size : (head + 1) * size])
-            for s in range(len(source) if len(alignment) else 0):
-                alignment[token, s] = 0
-                for head in range(heads):
-                    alignment[token, s] += weights[head, s] / heads
+        top, bottom = spans[sentence, 0], spans[sentence, 1]
+        for s in range(len(source) if top < bottom else 0):  # a head's stride hides what is coming from the processor
+            for column in range(0, 2 * width, CACHE_LINE):
+                prefetch(source[s, column:])
+        for head in range(heads):
+            column = head * size
+            keys, values = source[:, column : column + size], source[:, width + column : width + column + size]
+            for first in range(top, bottom, QUERIES):
+                weights = scratch[task.worker, : bottom - first, : _whole_vectors(len(source))]
+                # A stage at a time, so that the queries' long chains of arithmetic overlap.
+                for t in range(len(weights)):
+                    _dots(queries[first + t, column : column + size], keys, partial, weights[t])
+                for t in range(len(weights)):
+                    _softmax(weights[t], size)
+                for t in range(len(weights)):
+                    _mix(weights[t, : len(source)], values, out[first + t, column : column + size])
+                for t in range(len(weights) if len(alignment) else 0):
+                    for s in range(len(source)):
+                        alignment[first + t, s] = (alignment[first + t, s] if head else 0) + weights[t, s] / heads
 
 
 @compiled
@@ -91,8 +102,9 @@ def backward(
     d_queries: Array,
     d_memory: Array,
     scratch: Array,  # [threads, 2, longest target, longest source and a vector]
+    partials: Array,
 ) -> None:
-    width = queries.shape[1]
+    width, partial = queries.shape[1], partials[task.worker]
     size = width // heads
     for sentence in range(*share(task, len(spans), 1)):
         top, bottom = spans[sentence, 0], spans[sentence, 1]
@@ -104,8 +116,8 @@ def backward(
             q, dy = queries[top:bottom, at : at + size], d_out[top:bottom, at : at + size]
             keys, values = (memory[first:last, at : at + size], memory[first:last, width + at : width + at + size])
             for t in range(len(q)):
-                _dots(q[t], keys, weights[t])
-                _dots(dy[t], values, d_scores[t])
+                _dots(q[t], keys, partial, weights[t])
+                _dots(dy[t], values, partial, d_scores[t])
             for t in range(len(q)):
                 _softmax(weights[t], size)
                 mean = splat(0)

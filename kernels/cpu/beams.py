@@ -2,12 +2,16 @@
 
 import math
 
+import numpy as np
+
 from seq2seq.kernels.beams import NEVER, Step, choose, forbid, inherit, only_choices, settle
 from seq2seq.kernels.cpu.lanes import vectors, within
-from seq2seq.kernels.cpu.maths import exponentiate, maximum_of_four
+from seq2seq.kernels.cpu.maths import exponentiate, maximum_of_four, rough_log_sum_exp, row_maximum
 from seq2seq.kernels.cpu.tasks import Task, share
 from seq2seq.kernels.cpu.vectors import LANES, compiled, flags, inlined, lowest_flag
 from seq2seq.kernels.tensors import Array, Beams, Rules
+
+ROUNDING = 0.01  # more than a score's
 
 
 @inlined
@@ -22,10 +26,10 @@ def _insert(token: int, score: float, ids: Array, scores: Array) -> None:
 
 
 @compiled
-def _best(logits: Array, first: int, last: int, ids: Array, scores: Array) -> None:
-    """The best tokens from first to last."""
+def _best(logits: Array, first: int, last: int, floor: float, ids: Array, scores: Array) -> None:
+    """The best tokens from first to last, of those above the floor. Places that are left over score NEVER."""
     for at in range(len(ids)):
-        ids[at], scores[at] = 0, NEVER
+        ids[at], scores[at] = 0, floor
     for start in range(first, last, 4 * LANES):
         if start + 4 * LANES > last or flags(maximum_of_four(logits, start) > scores[-1]):
             some = logits[start : min(last, start + 4 * LANES)]
@@ -35,6 +39,26 @@ def _best(logits: Array, first: int, last: int, ids: Array, scores: Array) -> No
                     token = start + j.start + lowest_flag(better)
                     _insert(token, logits[token], ids, scores)
                     better &= better - 1
+    for at in range(len(ids)):
+        if scores[at] <= np.float32(floor):
+            scores[at] = NEVER
+
+
+@compiled
+def propose_row(
+    row: int, logits: Array, normaliser: float, floor: float, beams: Beams, rules: Rules, unwritable: Array, step: Step
+) -> None:
+    """Write a hypothesis's best tokens to `step`, but none whose logit is below the floor. It spoils the logits."""
+    ids, scores, ending = step.ids[row], step.scores[row], logits[rules.end]
+    for at in range(len(unwritable)):
+        logits[unwritable[at]] = NEVER
+    at_limit = forbid(row, beams, rules, logits)
+    _best(logits, 0, len(logits), NEVER if beams.live.pending[row] else floor, ids, scores)
+    first, last = only_choices(beams.live.pending[row], at_limit, ending > scores[0], rules)
+    if first < last:
+        _best(logits, first, last, NEVER, ids, scores)
+    for at in range(len(scores)):
+        scores[at] = scores[at] * rules.scale - normaliser
 
 
 @compiled
@@ -46,22 +70,25 @@ def propose(
     unwritable: Array,
     step: Step,
     scratch: Array,  # [threads, vocabulary]
+    leader_ids: Array,  # int32 [threads, beam]: scratch
+    leader_scores: Array,  # the best that a sentence's rows have proposed so far, with the rows' own scores
 ) -> None:
-    for row in range(*share(task, len(logits), 1)):
-        choices, ids, scores, normaliser = logits[row], step.ids[row], step.scores[row], 0.0
-        if rules.normalise:
-            shift, mass = exponentiate(choices, rules.scale, scratch[task.worker])
+    """A token that could not join those leaders is not proposed, which spares a wide beam most of its sorting."""
+    (first, last), leaders = share(task, len(logits), 1), leader_scores[task.worker]
+    for row in range(first, last):
+        if row == first or beams.sentences[row] != beams.sentences[row - 1]:
+            for at in range(len(leaders)):
+                leaders[at] = NEVER
+        normaliser = 0.0
+        if rules.normalise and rules.exact:
+            shift, mass = exponentiate(logits[row], rules.scale, scratch[task.worker])
             normaliser = shift + math.log(mass)
-        ending = choices[rules.end]
-        for at in range(len(unwritable)):
-            choices[unwritable[at]] = NEVER
-        at_limit = forbid(row, beams, rules, choices)
-        _best(choices, 0, len(choices), ids, scores)
-        first, last = only_choices(beams.live.pending[row], at_limit, ending > scores[0], rules)
-        if first < last:
-            _best(choices, first, last, ids, scores)
-        for at in range(len(scores)):
-            scores[at] = scores[at] * rules.scale - normaliser
+        elif rules.normalise:
+            normaliser = rough_log_sum_exp(logits[row], rules.scale, row_maximum(logits[row]))
+        floor = (leaders[-1] - beams.live.scores[row] + normaliser - ROUNDING) / rules.scale
+        propose_row(row, logits[row], normaliser, floor, beams, rules, unwritable, step)
+        for at in range(len(leaders)):
+            _insert(0, beams.live.scores[row] + step.scores[row, at], leader_ids[task.worker], leaders)
 
 
 @compiled

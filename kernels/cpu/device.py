@@ -26,6 +26,7 @@ def _constant(value: int) -> Array:
 
 class Cpu:
     name = "cpu"
+    previews = True
 
     def __init__(self, threads: int | None = None) -> None:
         cores, chosen = available_cores(), instruction_set()

@@ -15,7 +15,9 @@ DTYPES = {"float32": np.float32, "bf16": np.uint16, "int16": np.int16, "int8": n
 CACHE_LINE = 16  # float32s
 CHUNK = 96  # rows of the left operand that are quantised, and kept in cache, at a time
 STRIP = 64  # likewise for rows of a weight's gradient; a multiple of every panel
+QUERIES = 16  # likewise for rows of attention's scores
 LOGIT_ROWS = 48  # likewise for rows of logits
+PREVIEW_ROWS = 12  # and of previewed ones, whose weights are far fewer
 
 
 def block_words(itemsize: int) -> int:

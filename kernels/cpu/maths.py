@@ -1,5 +1,7 @@
 """Vectorised exp, sigmoid, tanh and random numbers, and small operations on rows."""
 
+import math
+
 import numpy as np
 from numba.extending import overload
 
@@ -107,6 +109,26 @@ def exponentiate(row: Array, scale: float, out: Array) -> tuple[float, float]:
         out[j] = power
         sums += within(j, power, 0)
     return scale * top, total(sums)
+
+
+@inlined
+def rough_exp2(x: Vector) -> Vector:
+    """Within 3%, for x below 127: x in fixed point is nearly the bits of 2 ** x (Schraudolph 1999)."""
+    fixed = maximum(-80, x) * 256 + (ROUNDER + 127 * 256 - 11)
+    return from_bits(bits_of(fixed) << 15)
+
+
+@inlined
+def rough_log_sum_exp(row: Array, scale: float, top: float) -> float:
+    """log(sum(exp(scale * row))), to within 0.03. `top` is at or near the row's maximum."""
+    whole, factor, sums = len(row) - len(row) % (4 * LANES), scale * LOG2_E, splat(0)
+    for start in range(0, whole, 4 * LANES):
+        a, b, c, d = load_strided(row[start:], Lanes(0, LANES), 4)
+        a, b = rough_exp2((a - top) * factor), rough_exp2((b - top) * factor)
+        sums += (a + b) + (rough_exp2((c - top) * factor) + rough_exp2((d - top) * factor))
+    for j in vectors(len(row) - whole):
+        sums += within(j, rough_exp2((row[whole:][j] - top) * factor), 0)
+    return scale * top + math.log(total(sums))
 
 
 @inlined

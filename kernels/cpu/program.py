@@ -11,6 +11,8 @@ from seq2seq.kernels.cpu import machine
 from seq2seq.kernels.cpu.formats import (
     CHUNK,
     LOGIT_ROWS,
+    PREVIEW_ROWS,
+    QUERIES,
     STRIP,
     Packed,
     Quantised,
@@ -20,7 +22,7 @@ from seq2seq.kernels.cpu.formats import (
 )
 from seq2seq.kernels.cpu.graph import Graph
 from seq2seq.kernels.cpu.machine import instruction_set
-from seq2seq.kernels.tensors import Array, Beams, Rules, Sequences, Tensor, Trace
+from seq2seq.kernels.tensors import Array, Beams, Previewed, Rules, Sequences, Tensor, Trace
 
 # Kernels take an array without rows for one that is absent, and so are compiled once for both cases.
 NO_ROWS, NO_VALUES = np.empty((0, 0), np.float32), np.empty(0, np.float32)
@@ -124,6 +126,9 @@ class Program(Graph):
         if len(own):
             self.sum_rows(by_token, d_own)
 
+    def _partial_dots(self, source: Sequences) -> Array:
+        return self.empty(self.threads, source.longest + 16, instruction_set().lanes)
+
     def attend_forward(
         self,
         queries: Tensor,
@@ -134,10 +139,9 @@ class Program(Graph):
         out: Tensor,
         alignment: Tensor | None,
     ) -> None:
-        scratch = self.padded(self.threads, heads, source.longest + 16)
-        self.launch(
-            "attention.forward", queries, spans, memory, source.spans, heads, out, alignment or NO_ROWS, scratch
-        )
+        scratch = self.padded(self.threads, QUERIES, source.longest + 16), self._partial_dots(source)
+        arguments = queries, spans, memory, source.spans, heads, out, alignment or NO_ROWS
+        self.launch("attention.forward", *arguments, *scratch)
 
     def attend_backward(
         self,
@@ -152,7 +156,7 @@ class Program(Graph):
     ) -> None:
         scratch = self.padded(self.threads, 2, target.longest, source.longest + 16)
         arguments = d_out, queries, target.spans, memory, source.spans, heads, d_queries, d_memory, scratch
-        self.launch("attention.backward", *arguments)
+        self.launch("attention.backward", *arguments, self._partial_dots(source))
 
     def cross_entropy(
         self,
@@ -227,7 +231,14 @@ class Program(Graph):
     def blend(self, x: Array, a: float, y: Array, b: float, out: Array, squares: Array | None = None) -> None:
         self.launch("optimisers.blend", x, float(a), y, float(b), out, NO_VALUES if squares is None else squares)
 
-    def advance_beams(self, logits: Tensor, beams: Beams, rules: Rules, unwritable: Array) -> None:
-        step, scratch = step_for(beams, self.empty), self.empty(self.threads, logits.width)
-        self.launch("beams.propose", logits, beams, rules, unwritable, step, scratch)
+    def advance_beams(self, logits: Tensor | Previewed, beams: Beams, rules: Rules, unwritable: Array) -> None:
+        step = step_for(beams, self.empty)
+        search = beams, rules, unwritable, step
+        if isinstance(logits, Previewed):
+            size = len(logits.weight)
+            scratch = self.padded(self.threads, PREVIEW_ROWS, size), self.empty(self.threads, size, dtype=np.int32)
+            self.launch("preview.propose", logits, *search, *scratch, self._quantised(logits.packed))
+        else:
+            leaders = (self.empty(self.threads, step.ids.shape[1], dtype=dtype) for dtype in (np.int32, np.float32))
+            self.launch("beams.propose", logits, *search, self.empty(self.threads, logits.width), *leaders)
         self.launch("beams.advance", beams, rules, step, beams.last.count, tasks=1)

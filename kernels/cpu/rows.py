@@ -2,10 +2,11 @@
 
 import math
 
+from seq2seq.kernels.cpu.formats import CACHE_LINE
 from seq2seq.kernels.cpu.lanes import Lanes, load_strided, store_strided, vectors, within
 from seq2seq.kernels.cpu.maths import row_seed, uniform
 from seq2seq.kernels.cpu.tasks import Task, share
-from seq2seq.kernels.cpu.vectors import LANES, compiled, inlined, lane, splat, total, where
+from seq2seq.kernels.cpu.vectors import LANES, compiled, inlined, lane, prefetch, splat, total, where
 from seq2seq.kernels.formulas import NORM_EPSILON
 from seq2seq.kernels.tensors import Array
 
@@ -13,7 +14,10 @@ from seq2seq.kernels.tensors import Array
 @compiled
 def gather(task: Task, table: Array, ids: Array, scale: float, out: Array) -> None:
     """out = scale * table[ids]; zeros if the table has no rows."""
-    for row in range(*share(task, len(out), 1)):
+    first, last = share(task, len(out), 1)
+    for row in range(first, last):
+        for column in range(0, out.shape[1] if len(table) and row + 2 < last else 0, CACHE_LINE):
+            prefetch(table[ids[row + 2], column:])  # a large table is seldom in cache
         for j in vectors(out.shape[1]):
             out[row, j] = table[ids[row], j] * scale if len(table) else splat(0)
 
@@ -87,7 +91,7 @@ def dropout(
     for row in range(*share(task, len(x), 1)):
         seed = row_seed(key[0], row, site)
         keep_row = lane(uniform(seed, Lanes(-1, 0)), 0) >= row_rate
-        scale = keep_row / (1 - rate)
+        scale = 1 / (1 - rate) if keep_row else 0.0
         for j in vectors(x.shape[1]):
             kept = where(rate > uniform(seed, j), 0, x[row, j] * scale)
             out[row, j] = kept + addend[row, j] if len(addend) else kept

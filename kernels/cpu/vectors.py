@@ -159,6 +159,22 @@ def prefetch(typing: Code, row: Code) -> Code:
 
 
 @intrinsic
+def row_totals(typing: Code, square: Code) -> Code:
+    """The total of each of LANES vectors, which lie end to end from the array's start."""
+
+    def generate(context: Code, builder: ir.IRBuilder, signature: Code, values: Code) -> Code:
+        data = builder.bitcast(context.make_array(square)(context, builder, values[0]).data, FLOATS.as_pointer())
+        rows = [builder.load(builder.gep(data, [I64(row)]), align=4) for row in range(LANES)]
+        even, odd = (list(range(first, 2 * LANES, 2)) for first in (0, 1))
+        while len(rows) > 1:  # two rows become one, which holds the sums of their neighbouring lanes
+            pairs = zip(rows[::2], rows[1::2], strict=True)
+            rows = [builder.fadd(shuffle(builder, *pair, even), shuffle(builder, *pair, odd)) for pair in pairs]
+        return rows[0]
+
+    return floats(square), generate
+
+
+@intrinsic
 def lane(typing: Code, vector: Code, index: Code) -> Code:
     return types.float32(floats, types.int64), lambda _, builder, __, values: builder.extract_element(*values)
 

@@ -13,6 +13,7 @@ from seq2seq.kernels.tensors import Array, Batching, Tensor
 
 class Gpu:
     name = "cuda"
+    previews = False
     batching = Batching(
         workers=1, sentences=1024, rows=5120, tokens=1 << 15, most_rows=8192, least_capacity=32, scored=2048
     )

@@ -28,7 +28,7 @@ from seq2seq.kernels.cuda.layout import (
     ceil_div,
     padded,
 )
-from seq2seq.kernels.tensors import Array, Beams, Rules, Sequences, Tensor, Trace
+from seq2seq.kernels.tensors import Array, Beams, Previewed, Rules, Sequences, Tensor, Trace
 
 # Kernels take an array without rows for one that is absent, and so are compiled once for both cases.
 NO_ROWS, NO_VALUES = np.empty((0, 0), np.float32), np.empty(0, np.float32)
@@ -296,7 +296,8 @@ class Program(Graph):
         inputs = x, float(a), y, float(b), NO_VALUES if squares is None else squares
         self.launch("optimisers.blend", inputs, (out,), len(x))
 
-    def advance_beams(self, logits: Tensor, beams: Beams, rules: Rules, unwritable: Array) -> None:
+    def advance_beams(self, logits: Tensor | Previewed, beams: Beams, rules: Rules, unwritable: Array) -> None:
+        assert isinstance(logits, Tensor)
         step, sentences = step_for(beams, self.empty), len(beams.found)
         self.launch("beams.propose", (beams, rules, unwritable), (logits, step), len(logits.data))
         self.launch("beams.grow", (rules,), (beams, step), sentences)

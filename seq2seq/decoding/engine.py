@@ -4,6 +4,7 @@ import math
 import threading
 from collections.abc import Callable, Hashable, Iterator, Sequence
 from contextlib import contextmanager
+from dataclasses import replace
 from typing import Any, TypeVar
 
 from seq2seq.corpora.ragged import Ragged
@@ -13,11 +14,13 @@ from seq2seq.decoding.search import BeamSearch, Hypothesis, SearchSettings, leng
 from seq2seq.errors import Seq2SeqError
 from seq2seq.kernels.devices import Device, GpuFull
 from seq2seq.model.network import Model
+from seq2seq.model.preview import Preview
 from seq2seq.storage import SavedModel
 
 Ids = list[int]
 T = TypeVar("T")
 
+WIDEST_ROUGH_BEAM = 8  # a wider one reaches down to pieces that a preview misses
 LONGEST_SCORED = 4096  # tokens on either side of a pair
 
 
@@ -31,6 +34,9 @@ class Engine:
             model.parameters.allocate(device, training=False)
             model.parameters.load(device, each.weights)
             model.parameters.packing(device, weight_format).run()
+        self._quantised = weight_format == "int8"  # the search's shortcuts move the logits no more than that does
+        previewing = self._quantised and device.previews and len(saved) == 1 and saved[0].preview
+        self._preview = Preview(device, self.models[0].output, saved[0].preview, weight_format) if previewing else None
         self._unwritable = self.codec.target.unwritable()
         self._idle: list[tuple[Hashable, Any]] = []
         self._most_sentences = device.batching.sentences  # in a batch; it falls if they do not fit
@@ -63,6 +69,8 @@ class Engine:
     def search(
         self, sources: list[Ids], settings: SearchSettings, batch_size: int | None = None
     ) -> list[list[Hypothesis]]:
+        if settings.beam > WIDEST_ROUGH_BEAM or not self._quantised:
+            settings = replace(settings, exact=True)
         lengths, ratio = list(map(len, sources)), self.codec.settings.length_ratio
         likes, longest = self.device.batching, self._rounded_up(max(lengths, default=0) + 1)
         size = batch_size or min(self._most_sentences, likes.rows // settings.beam, likes.tokens // longest)
@@ -71,7 +79,7 @@ class Engine:
             budget.start_search(lengths, settings.beam)
 
         def make() -> BeamSearch:
-            scorer = StepScorer(self.device, self.models, size, longest)
+            scorer = StepScorer(self.device, self.models, size, longest, None if settings.exact else self._preview)
             return BeamSearch(self.device, scorer, settings, size, length_limit(longest, ratio), self._unwritable)
 
         def work(batch: list[int]) -> list[list[Hypothesis]]:

@@ -11,15 +11,19 @@ import numpy as np
 from seq2seq.corpora.batching import passes, source_capacity
 from seq2seq.corpora.ragged import Ragged
 from seq2seq.kernels.devices import Device, Program
-from seq2seq.kernels.tensors import Beams, Sequences, Tensor
+from seq2seq.kernels.tensors import Beams, Previewed, Sequences, Tensor
 from seq2seq.model.inputs import SourceInput, TargetInput
 from seq2seq.model.network import Context, Model
+from seq2seq.model.preview import Preview
 from seq2seq.model.tape import Tape
 
 
 class StepScorer:
-    def __init__(self, device: Device, models: Sequence[Model], sentences: int, longest: int) -> None:
-        """It takes `sentences` sources of up to `longest` tokens, END included."""
+    def __init__(
+        self, device: Device, models: Sequence[Model], sentences: int, longest: int, preview: Preview | None = None
+    ) -> None:
+        """It takes `sentences` sources of up to `longest` tokens, END included. A preview is a lone model's."""
+        self._preview = preview
         self.device, self.models, self.scale = device, models, 1 / len(models)
         self._sources = [
             SourceInput(device, model.architecture, sentences * longest, sentences, longest) for model in models
@@ -43,11 +47,13 @@ class StepScorer:
                 program.gather(initial and initial.data, beams.parents, 1, state)
             self._contexts.append(context._replace(states=[*carried]))
 
-    def score(self, program: Program, beams: Beams) -> Tensor:
+    def score(self, program: Program, beams: Beams) -> Tensor | Previewed:
         tape, logits = Tape(program), None
         for model, context in zip(self.models, self._contexts, strict=True):
             x, finals = model.decode(tape, self._text, context, beams.spans)
             self._moves += [(new, old) for new, old in zip(finals, context.states, strict=True) if old]
+            if self._preview:
+                return self._preview(program, x)
             logits = model.output.logits(tape, x, logits)
         assert logits
         return logits

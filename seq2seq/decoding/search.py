@@ -4,6 +4,7 @@ A step is recorded once and then repeats, without Python, until every sentence h
 """
 
 import math
+import re
 from collections.abc import Sequence
 from itertools import groupby
 from typing import NamedTuple, Protocol
@@ -12,12 +13,14 @@ import numpy as np
 
 from seq2seq.corpora.ragged import Ragged
 from seq2seq.decoding.settings import SearchSettings
+from seq2seq.kernels.beams import LONGEST_PHRASE
 from seq2seq.kernels.devices import Device, Program
-from seq2seq.kernels.tensors import Beams, Hypotheses, Rules, Tensor
+from seq2seq.kernels.tensors import Beams, Hypotheses, Previewed, Rules, Tensor
 from seq2seq.text.tokenizer import END, STAND_INS, START
 
 MARGIN_PER_BEAM = 0.5  # how far behind, in log-probability, a hypothesis may fall for each place in the beam
 SPARE_TOKENS = 6  # beyond the longest translation that the corpus suggests
+_DOUBLED = re.compile(rf"(.{{1,{LONGEST_PHRASE}}})\1", re.DOTALL)
 
 
 class Scorer(Protocol):
@@ -31,7 +34,7 @@ class Scorer(Protocol):
     def fill(self, sources: Ragged) -> None:
         """Set the sources for the next run."""
 
-    def score(self, program: Program, beams: Beams) -> Tensor:
+    def score(self, program: Program, beams: Beams) -> Tensor | Previewed:
         """Record one step, and return each row's logits for its next token."""
 
     def follow(self, program: Program, beams: Beams) -> None:
@@ -82,7 +85,14 @@ class BeamSearch:
         margin = MARGIN_PER_BEAM * settings.beam if settings.results == 1 else math.inf
         normalise = int(settings.scores or settings.beam > 1)
         rules = Rules(
-            END, STAND_INS.start, len(STAND_INS), scorer.scale, float(settings.length_penalty), margin, normalise
+            END,
+            STAND_INS.start,
+            len(STAND_INS),
+            scorer.scale,
+            float(settings.length_penalty),
+            margin,
+            normalise,
+            int(settings.exact),
         )
 
         self._start, self._step = device.program(threads), device.program(threads)
@@ -115,11 +125,9 @@ class BeamSearch:
         return self._results(count)
 
     def _repeats(self, source: list[int]) -> int:
-        return (
-            self.settings.repeats
-            if len(set(source)) == len(source)
-            else max(self.settings.repeats, most_repeats(source))
-        )
+        if self.settings.repeats > 1 and not _DOUBLED.search("".join(map(chr, source))):  # usual, and quick to see
+            return self.settings.repeats
+        return max(self.settings.repeats, most_repeats(source))
 
     def _results(self, count: int) -> list[list[Hypothesis]]:
         beam, results = self.settings.beam, []
@@ -147,10 +155,10 @@ def length_limit(source_length: int, length_ratio: float) -> int:
     return math.ceil(max(length_ratio, 1) * (source_length + 1)) + SPARE_TOKENS
 
 
-def most_repeats(ids: list[int], longest_phrase: int = 8) -> int:
+def most_repeats(ids: list[int]) -> int:
     """The most times that one phrase stands in a row, counting a started repeat as a whole one."""
     most = 1
-    for period in range(1, longest_phrase + 1):
+    for period in range(1, LONGEST_PHRASE + 1):
         for same, run in groupby(map(int.__eq__, ids, ids[period:])):
             if same:
                 most = max(most, 1 + math.ceil(len(list(run)) / period))

@@ -13,6 +13,7 @@ class SearchSettings(Checked):
     length_penalty: float = setting(1.0, "Rank by log-probability / length ** this.", least=0, most=4)
     results: int = setting(1, "Translations of each sentence; more than one keeps every hypothesis to its end.")
     scores: bool = setting(True, "Greedy search is quicker without them.")
+    exact: bool = setting(True, "Without it, a narrow beam may preview the logits and round their sum.")
     repeats: int = setting(2, "Times that a phrase may stand in a row, unless the source repeats more.", least=1)
 
     @staticmethod

@@ -18,6 +18,7 @@ from seq2seq.corpora.dataset import Dataset
 from seq2seq.errors import Interrupted, Seq2SeqError
 from seq2seq.training import schedule
 from seq2seq.training.learner import Learner
+from seq2seq.training.previewing import add_preview
 from seq2seq.training.ranks import Ranks
 from seq2seq.training.signals import Signals
 from seq2seq.training.tasks import Task
@@ -80,6 +81,7 @@ class Trainer:
                 record = self._validate(final=True)
             self._log(record)
             improving = schedule.is_improving(progress, record["valid_loss"])
+            add_preview(self.workspace.folder, self.dataset, self.learner.device)
             verdict = self.task.conclude(self.workspace.folder, recipe, improving, self.learner.device)
             self._save()
         for line in verdict:

@@ -198,5 +198,5 @@ def test_scores_that_are_not_numbers_end_the_search(bad):
     ids=str,
 )
 def test_impossible_settings_are_refused(settings):
-    with pytest.raises(Seq2SeqError, match="must be from"):
+    with pytest.raises(Seq2SeqError, match=r"must be|cannot be"):
         SearchSettings(**settings)
