@@ -24,6 +24,7 @@ from seq2seq.kernels.tensors import Array
 
 log = logging.getLogger(__name__)
 
+STAGING = 4 << 20  # bytes of pinned memory, which uploads fill in turn
 WORKSPACE = 32 << 20  # bytes, as cuBLAS recommends for its latest GPUs
 
 
@@ -53,6 +54,8 @@ class Context:
         self.lock = threading.RLock()  # held while capturing, allocating or loading
         self.functions: dict[Kernel, int] = {}  # 0 until loaded
         self.constants: dict[int, Array] = {}  # row counts that never change
+        self._staging, self._staged = answer(self.cuda.cuMemAllocHost_v2, STAGING), 0
+        self._staging_lock = threading.Lock()
         self._dropped: list[Callable[[], None]] = []
 
     @property
@@ -109,10 +112,19 @@ class Context:
         self.cuda.cuStreamSynchronize(self.stream)
 
     def upload(self, target: Array, values: np.ndarray) -> None:
-        """Fill a contiguous array's first rows. The driver takes its own copy of the values before it returns."""
+        """Fill a contiguous array's first rows. From pinned memory, a copy never waits for the GPU's earlier work."""
         values = np.ascontiguousarray(values, target.dtype)
         assert values.shape[1:] == target.shape[1:] and len(values) <= len(target), "the values do not fit"
-        self.cuda.cuMemcpyHtoDAsync_v2(address(target), address(values), values.nbytes, self.stream)
+        with self._staging_lock:
+            for start in range(0, values.nbytes, STAGING):
+                size = min(STAGING, values.nbytes - start)
+                if self._staged + size > STAGING:
+                    self.wait()  # for the copies that still read the buffer
+                    self._staged = 0
+                place = self._staging + self._staged
+                ctypes.memmove(place, address(values) + start, size)
+                self.cuda.cuMemcpyHtoDAsync_v2(address(target) + start, place, size, self.stream)
+                self._staged += size
 
     def download(self, source: Array) -> np.ndarray:
         memory = np.empty(extent(source), np.uint8)

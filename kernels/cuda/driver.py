@@ -22,6 +22,7 @@ DRIVER: dict[str, list] = {
     "cuCtxSetCurrent": [P],
     "cuMemGetInfo_v2": [P, P],
     "cuMemAlloc_v2": [P, c_size_t],
+    "cuMemAllocHost_v2": [P, c_size_t],
     "cuMemFree_v2": [P],
     "cuMemsetD8Async": [P, c_ubyte, c_size_t, P],
     "cuMemcpyHtoDAsync_v2": [P, P, c_size_t, P],

@@ -35,6 +35,7 @@ class Machine:
         self.size, self.gpus, self.memory = size, gpus, simulator.Memory()
         self.objects, self.handles = {}, itertools.count(1 << 40)  # too large to survive as a C int
         self.queue, self.captures, self.lock, self.thread = [], {}, threading.RLock(), threading.local()
+        self.pinned = []
         self.error = ctypes.create_string_buffer(4000)
         self.entries = {
             name: ctypes.CFUNCTYPE(c_int, *kinds)(functools.partial(self._call, name))
@@ -100,6 +101,10 @@ class Machine:
         put(address, start := self.memory.allocate(size))
         self.memory.view(start, size)[:4096] = 0xFF
 
+    def cuMemAllocHost(self, address, size):
+        self.pinned.append(np.zeros(size, np.uint8))
+        put(address, self.pinned[-1].ctypes.data)
+
     def cuMemFree(self, address):
         self.memory.free(address)
 
@@ -108,8 +113,8 @@ class Machine:
         self._enqueue(stream, lambda: self.memory.view(address, size)[:4096].fill(0))
 
     def cuMemcpyHtoDAsync(self, target, source, size, stream):
-        staged = np.frombuffer(ctypes.string_at(source, size), np.uint8)
-        self._enqueue(stream, lambda: np.copyto(self.memory.view(target, size), staged))
+        assert any(0 <= source - each.ctypes.data <= len(each) - size for each in self.pinned), "pageable memory"
+        self._enqueue(stream, lambda: ctypes.memmove(self.memory.view(target, size).ctypes.data, source, size))
 
     def cuMemcpyDtoHAsync(self, target, source, size, stream):
         self._enqueue(stream, lambda: ctypes.memmove(target, self.memory.view(source, size).ctypes.data, size))

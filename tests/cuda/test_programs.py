@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 
 from seq2seq.kernels.cuda import graph, program
+from seq2seq.kernels.cuda.context import STAGING
 from seq2seq.kernels.cuda.device import Gpu
 from seq2seq.kernels.cuda.layout import GRID
 from seq2seq.kernels.devices import open_device
@@ -81,6 +82,12 @@ def test_an_output_layer_of_any_size_suits_cublas_and_leaves_the_tables_later_ro
     assert np.signbit(gpu.read(d_table[size:])).all()
     widths = {array.shape[1] for call in multiply.call_args_list for array in call.args[:3]}
     assert all(width % 8 == 0 or width < 8 for width in widths)
+
+
+def test_uploads_survive_their_buffer_being_reused(gpu):
+    values = [normal(size, seed=size) for size in (3, STAGING // 6, STAGING // 5, STAGING // 2 + 1, 7)]
+    tensors = [filled(gpu, each) for each in values]
+    assert all(map(np.array_equal, map(gpu.read, tensors), values))
 
 
 def test_more_rows_than_blocks(gpu):
