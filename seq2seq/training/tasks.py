@@ -28,7 +28,7 @@ from seq2seq.training.augmentation import Augmentation
 from seq2seq.training.encoding import tokenise
 from seq2seq.training.recipe import Options, Recipe, vocab_size_for
 from seq2seq.training.verdict import scores_in_words, verdict
-from seq2seq.training.word_lists import is_word_list
+from seq2seq.training.word_lists import is_word_list, word_list_defaults
 from seq2seq.translator import Translator
 
 log = logging.getLogger(__name__)
@@ -124,7 +124,7 @@ class Translating(Task):
         self.data, self.fingerprint, self.languages = data, data.fingerprint, data.languages
         self._text_settings = checked_overrides(options.get("text") or {})
         words = options["kind"] == "words" if "kind" in options else is_word_list(data.sample)
-        self.defaults = {"kind": "words", "unit": "character"} if words else {}
+        self.defaults = word_list_defaults(data.count) if words else {}
         self.provenance = Provenance(
             data=data.names,
             pairs=data.count,

@@ -6,7 +6,9 @@ import regex
 
 from seq2seq.corpora.formats.bitext import Pair
 from seq2seq.text.characters import UNSPACED
+from seq2seq.training.recipe import Options
 
+SHORT_LIST = 3000  # pairs
 _LOOKED_AT = 2000  # pairs
 _LETTER = rf"(?![{UNSPACED}])[\p{{L}}\p{{M}}'’-]"  # where a script has no spaces, a sentence would pass for a word
 _WORDS = regex.compile(rf"(?:{_LETTER}){{1,40}}(?: (?:{_LETTER}){{1,40}})?")
@@ -20,6 +22,12 @@ def is_word_list(pairs: Sequence[Pair]) -> bool:
         if sum(bool(_WORDS.fullmatch(text.strip())) or _is_symbols(text) for text in side) >= 0.9 * len(side):
             return True
     return False
+
+
+def word_list_defaults(pairs: int) -> Options:
+    """On a short list, a narrow model with R-Drop validates better than the usual one, in less time."""
+    usual = {"kind": "words", "unit": "character"}
+    return usual | {"hidden": 128, "r_drop": 1.0} if pairs <= SHORT_LIST else usual
 
 
 def _is_symbols(text: str) -> bool:
