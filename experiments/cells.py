@@ -22,9 +22,10 @@ from seq2seq.corpora.dataset import Dataset
 from seq2seq.corpora.lines import read_text
 from seq2seq.hardware import choose_device
 from seq2seq.kernels.cells import CELLS
+from seq2seq.training.bitexts import Bitexts
 from seq2seq.training.learner import Learner
 from seq2seq.training.recipe import Recipe
-from seq2seq.training.tasks import Bitexts, Translating
+from seq2seq.training.tasks import Translating
 
 Results = dict[str, dict[str, float]]  # by measure, and then by cell
 

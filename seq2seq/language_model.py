@@ -73,7 +73,8 @@ class LanguageModel:
         """`generate`, a token at a time."""
         if not 0 <= temperature < math.inf or length < 0 or (seed or 0) < 0:
             raise Seq2SeqError("the length, temperature and seed must be finite and at least 0")
-        return self._stream(self._encode("\n" * ("\n" in self._alphabet) + prompt), length, temperature, seed)
+        opening = "\n" if "\n" in self._alphabet else ""
+        return self._stream(self._encode(opening + prompt), length, temperature, seed)
 
     def _stream(self, prompt: list[int], length: int, temperature: float, seed: int | None) -> Iterator[str]:
         reader, writable = _Reader(self.device, self._model), self._writable()

@@ -27,12 +27,9 @@ def progress_bar(total: float, estimate: bool = True) -> Iterator[Callable[..., 
     from rich.console import Console
     from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, TimeRemainingColumn
 
-    columns = [
-        BarColumn(20),
-        TaskProgressColumn(),
-        TextColumn("{task.description}"),
-        *[TimeRemainingColumn()] * estimate,
-    ]
+    columns = [BarColumn(20), TaskProgressColumn(), TextColumn("{task.description}")]
+    if estimate:
+        columns.append(TimeRemainingColumn())
     console = Console(stderr=True, markup=False, highlight=False, emoji=False)
     with Progress(*columns, console=console, redirect_stdout=False, refresh_per_second=2, transient=True) as bar:
         yield partial(bar.update, bar.add_task("", total=total))

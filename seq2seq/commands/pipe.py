@@ -27,7 +27,7 @@ def numbered_chunks(
     for lines in arriving_lines(blocks, encoding):
         for number in (before + at + 1 for at, line in enumerate(lines) if "\ufffd" in line):
             if (warned := warned + 1) <= warnings:
-                more = " (later lines are not listed)" * (warned == warnings)
+                more = " (later lines are not listed)" if warned == warnings else ""
                 log.warning("line %d is not valid %s; see --encoding%s", number, encoding or "UTF-8", more)
         yield before, lines
         before += len(lines)

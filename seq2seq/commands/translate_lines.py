@@ -112,8 +112,9 @@ def _formatted(style: str, index: int, translations: list[Translation], nbest: i
             if style == "moses"
             else " ||| ".join([each.text, *links])
         )
-    # Plain text has no numbers, so every input gets the same number of lines.
-    return "".join(line + "\n" for line in lines + [""] * (nbest - len(lines)) * (style == "text"))
+    if style == "text":  # it has no numbers, so every input gets the same number of lines
+        lines += [""] * (nbest - len(lines))
+    return "".join(line + "\n" for line in lines)
 
 
 def _as_json(translation: Translation) -> dict[str, Any]:

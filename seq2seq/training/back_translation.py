@@ -16,8 +16,9 @@ from seq2seq.errors import Seq2SeqError
 from seq2seq.files import replacing
 from seq2seq.kernels.devices import Device
 from seq2seq.storage import Description
+from seq2seq.training.bitexts import Bitexts
 from seq2seq.training.recipe import Options
-from seq2seq.training.tasks import Bitexts, Trains, Translating
+from seq2seq.training.tasks import Trains, Translating
 from seq2seq.translator import Translator
 
 log = logging.getLogger(__name__)

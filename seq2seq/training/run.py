@@ -70,21 +70,6 @@ def _train(run: Run, read_task: Callable[[], Task], device: Device, ranks: Ranks
             workspace.check_free(run.resume, run.overwrite)
         task = read_task()
 
-        def train_first(other: Task, folder: Path) -> None:
-            _train(
-                replace(run, folder=folder, resume=True, overwrite=False),
-                lambda: other,
-                device,
-                ranks,
-                time.monotonic(),
-            )
-
-        def prepare() -> None:
-            nonlocal started
-            began = time.monotonic()
-            task.prepare(workspace.folder / REVERSE, train_first, device)
-            started += time.monotonic() - began  # a limit of time is for each model
-
         if saved:
             description, origin = starting.resumption(run.options, run.init_from, task, saved, workspace.folder)
             if not (workspace.folder / storage.WEIGHTS).exists():
@@ -94,12 +79,12 @@ def _train(run: Run, read_task: Callable[[], Task], device: Device, ranks: Ranks
                 log.warning("this run finished at step %d. To go on, raise its limit, such as --epochs", step)
                 return
             log.info("Resuming from step %d.", origin.progress.step)
-            prepare()
+            started += _prepare(task, run, workspace, device, ranks)
             description = task.adopt(description)
         else:
             parent = starting.read_parent(run.init_from, run.folder)
             workspace.make_way()
-            prepare()
+            started += _prepare(task, run, workspace, device, ranks)
             description, origin = starting.beginning(run.options, parent, task)
             description = replace(description, provenance=replace(description.provenance, command=run.command))
 
@@ -118,6 +103,17 @@ def _train(run: Run, read_task: Callable[[], Task], device: Device, ranks: Ranks
         del origin, saved  # their arrays are on the device now
         trainer.run(started)
         log.info("The best model is in %s.", run.folder)
+
+
+def _prepare(task: Task, run: Run, workspace: Workspace, device: Device, ranks: Ranks) -> float:
+    """Let the task train any model that it needs first. Returns the seconds taken, since each has its own limit."""
+    began = time.monotonic()
+
+    def train(other: Task, folder: Path) -> None:
+        _train(replace(run, folder=folder, resume=True, overwrite=False), lambda: other, device, ranks, began)
+
+    task.prepare(workspace.folder / REVERSE, train, device)
+    return time.monotonic() - began
 
 
 def _learner(description: storage.Description, origin: Checkpoint, device: Device, longest: int) -> Learner:

@@ -5,16 +5,14 @@ import json
 import logging
 import math
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from dataclasses import asdict, dataclass, field, replace
 from itertools import chain
 from pathlib import Path
 from typing import Any
 
 from seq2seq import storage
-from seq2seq.corpora.corpus import Corpus
 from seq2seq.corpora.dataset import Chunk
-from seq2seq.corpora.formats.bitext import Pair
 from seq2seq.corpora.languages import Languages, base
 from seq2seq.decoding.engine import LONGEST_SCORED
 from seq2seq.errors import Seq2SeqError
@@ -25,6 +23,7 @@ from seq2seq.storage import Description, SavedModel
 from seq2seq.text.fitting import checked_overrides, coverage, fit_codec, refit
 from seq2seq.text.pipeline import Pipeline
 from seq2seq.training.augmentation import Augmentation
+from seq2seq.training.bitexts import Bitexts
 from seq2seq.training.encoding import tokenise
 from seq2seq.training.recipe import Options, Recipe, vocab_size_for
 from seq2seq.training.verdict import scores_in_words, verdict
@@ -89,34 +88,6 @@ class Task(ABC):
 def differ(ours: Languages, theirs: Languages) -> bool:
     """Whether a side has another language in one than in the other. An unnamed one may be any."""
     return any(base(one) != base(other) for one, other in zip(ours, theirs, strict=True) if one and other)
-
-
-@dataclass(frozen=True)
-class Bitexts:
-    """The pairs of a run."""
-
-    pairs: Callable[[], Iterable[Pair]]  # reads the training pairs anew
-    count: int
-    sample: list[Pair]
-    validation: list[Pair]
-    languages: Languages
-    fingerprint: str
-    names: tuple[str, ...] = ()  # of the files
-
-    @classmethod
-    def of(cls, corpus: Corpus, files: Sequence[Path] = ()) -> "Bitexts":
-        log.info("%s", corpus.report)
-        languages, names = Languages(corpus.source_lang, corpus.target_lang), tuple(path.name for path in files)
-        return cls(corpus.__iter__, len(corpus), corpus.sample, corpus.validation, languages, corpus.fingerprint, names)
-
-    def swapped(self) -> "Bitexts":
-        return replace(
-            self,
-            pairs=lambda: ((target, source) for source, target in self.pairs()),
-            sample=[(target, source) for source, target in self.sample],
-            validation=[(target, source) for source, target in self.validation],
-            languages=self.languages.swapped(),
-        )
 
 
 class Translating(Task):

@@ -7,11 +7,12 @@ from typing import Any
 from seq2seq.corpora.corpus import Corpus
 from seq2seq.corpora.data import Data
 from seq2seq.training.back_translation import BackTranslating
+from seq2seq.training.bitexts import Bitexts
 from seq2seq.training.launcher import join_ranks
 from seq2seq.training.loop import Status
 from seq2seq.training.presets import chosen_options, command_line
 from seq2seq.training.run import Files, Run, carry_out, paths
-from seq2seq.training.tasks import Bitexts, Task, Translating
+from seq2seq.training.tasks import Task, Translating
 from seq2seq.translator import Location
 
 Pairs = Iterable[tuple[str, str]] | None
