@@ -149,7 +149,7 @@ def is_emphasis(word: str, lowered: str, lexicon: Lexicon) -> bool:
     """Whether a word in capitals is an ordinary one, and not an acronym. A shorter one must be commoner."""
     if len(word) > 4:
         return lexicon.knows(lowered)
-    return lexicon.can_write(lowered) if len(word) > 2 else lexicon.is_function_word(lowered)
+    return lexicon.can_write(lowered) if len(word) > 2 else lexicon.is_common(lowered)
 
 
 def opens_clause(text: str, position: int) -> bool:

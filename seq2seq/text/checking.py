@@ -5,7 +5,6 @@ from collections.abc import Sequence
 from dataclasses import replace
 from itertools import pairwise
 from operator import eq
-from statistics import median
 
 from seq2seq.text.characters import PAUSES, STOPS
 from seq2seq.text.masked import Masked, Placeholder
@@ -19,19 +18,28 @@ UNKNOWN = "no word that the model knows"
 
 _AFTER_STOP = re.compile(rf"""\s?[{STOPS}]+["»”)]?(?=[\s\0]*\0[\s\0{STOPS}]*\Z)""")
 _WORD = re.compile(r"[^\W_]+|\0")
+_STUTTER = re.compile(r"\b(\w{5,}) \1\b")
 _REPEAT = re.compile(r"\b(\w[^\0]{4,60}?)(?:,? \1\b)+")
 _LONGEST_PHRASE = 8  # words, of a phrase whose repeats are counted
 
 
 def fit(sample: Sequence[tuple[str, str]], settings: Settings) -> Settings:
     """The check of length and loops is for corpora whose own pairs pass it."""
-    ratio = round(median(len(target) / len(source) for source, target in sample), 2)
+    ratio = round(sorted(len(target) / len(source) for source, target in sample)[len(sample) // 2], 2)
     failing = sum(bool(_length_doubts(source, target, ratio)) for source, target in sample)
     return replace(settings, character_ratio=ratio if failing <= len(sample) / 8 else 0.0)
 
 
-def check(read: Masked, written: Masked, settings: Settings) -> list[str]:
-    """The doubts about what the model wrote for what it read."""
+def checked(read: Masked, written: Masked, settings: Settings) -> tuple[Masked, list[str]]:
+    """What the model wrote for what it read, repaired as far as it can be, and the doubts about it."""
+    doubts = _doubts(read, written, settings)
+    if LOOP in doubts:  # a word that is merely doubled needs no second try
+        written = written.with_text(_STUTTER.sub(r"\1", written.text))
+        doubts = _doubts(read, written, settings)
+    return _repaired(read, written, doubts) if doubts or written.placeholders else written, doubts
+
+
+def _doubts(read: Masked, written: Masked, settings: Settings) -> list[str]:
     doubts = []
     if read.placeholders:
         if _AFTER_STOP.search(written.text) and not _AFTER_STOP.search(read.text):
@@ -57,7 +65,7 @@ def severity(doubts: list[str]) -> int:
     return sum(3 if doubt in (MISPLACED, UNPAIRED, EMPTIED) else 1 for doubt in doubts)
 
 
-def repaired(read: Masked, written: Masked, doubts: list[str]) -> Masked:
+def _repaired(read: Masked, written: Masked, doubts: list[str]) -> Masked:
     """What can be made right without the model: a program must be able to read the result."""
     text, placeholders = written
     if MISPLACED in doubts and (stop := _AFTER_STOP.search(text)):

@@ -15,7 +15,6 @@ class Measures(NamedTuple):
 
     symbols: frozenset[str]  # kg, mph
     names: frozenset[str]  # kilograms, million, euros
-    day_periods: frozenset[str]  # pm
 
 
 @cache
@@ -63,12 +62,18 @@ def measures(language: str | None) -> Measures:
     names |= {name + "s" for name in names} | {name.removesuffix("s") for name in names}
     symbols = {each for length in ("short", "narrow") for place in (locale, english) for each in units(length, place)}
     symbols |= {each.upper() for each in symbols if each.endswith("B")}  # KB
-    periods = (locale.day_periods["format"]["abbreviated"].get(each, each) for each in ("am", "pm"))
     return Measures(
         frozenset(each for each in symbols if len(each) == 1 or each not in names),
         frozenset(name.lower() for name in names),
-        frozenset(period.lower().replace(".", "") for period in periods),
     )
+
+
+@cache
+def day_periods(language: str | None) -> frozenset[str]:
+    """`am` and `pm`, in small letters and without stops."""
+    locale = locale_of(language)
+    names = locale.day_periods["format"]["abbreviated"] if locale else {}
+    return frozenset(names.get(each, each).lower().replace(".", "") for each in ("am", "pm"))
 
 
 @cache

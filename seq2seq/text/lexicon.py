@@ -4,14 +4,15 @@ import re
 from collections import Counter
 from collections.abc import Sequence
 from functools import cached_property, lru_cache
+from itertools import islice
 
 from seq2seq.text.characters import normalise
 from seq2seq.text.tokenizer import Tokenizer
 
 _MOST_WORDS = 60_000
 _MOST_CHARACTERS = 20_000_000  # of the sources that are counted
-_FUNCTION_WORDS = 50  # the most frequent words of a language
-_FUNCTION_PIECE = -6.3  # the log-probability of such a word's piece
+# How many of a language's most frequent words are of a kind, and the least log-probability of such a word's piece.
+_FUNCTION, _COMMON = (50, -7.0), (400, -9.0)
 _WELL_KNOWN = 25  # occurrences, after which a model can be trusted to copy a name
 _DIGITS = re.compile(r"\d+")
 
@@ -68,8 +69,9 @@ class Lexicon:
         return _parse(self.table or b"")
 
     @cached_property
-    def _function_words(self) -> set[str]:
-        return set([word for word in list(self._entries)[: 2 * _FUNCTION_WORDS] if word.isalpha()][:_FUNCTION_WORDS])
+    def _ranks(self) -> dict[str, int]:
+        """Of the commonest words, from 0."""
+        return {word: rank for rank, word in enumerate(islice(filter(str.isalpha, self._entries), _COMMON[0]))}
 
     def _entry(self, word: str) -> tuple[int, int]:
         return self._entries.get(word if word.isascii() else normalise(word), (0, 0))
@@ -105,10 +107,16 @@ class Lexicon:
         return 2 * copied > count
 
     def is_function_word(self, word: str) -> bool:
+        return self._is_among(word.lower(), *_FUNCTION)
+
+    def is_common(self, word: str) -> bool:
+        return self._is_among(word.lower(), *_COMMON)
+
+    def _is_among(self, word: str, words: int, log_probability: float) -> bool:
         if self.table is not None:
-            return word.lower() in self._function_words
-        pieces = self._pieces(word.lower())
-        return len(pieces) == 1 and self._tokenizer.log_probability(pieces) > _FUNCTION_PIECE
+            return self._ranks.get(word, words) < words
+        pieces = self._pieces(word)
+        return len(pieces) == 1 and self._tokenizer.log_probability(pieces) > log_probability
 
     def is_usual(self, word: str, lowered: str) -> bool:
         """Whether a word has its capital a good share of the time."""

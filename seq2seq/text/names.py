@@ -74,7 +74,11 @@ class Names:
         if len(word) == 1:
             return "known"
         if word.isupper():
-            return "known" if lexicon.can_write(word) or is_emphasis(word, lowered, lexicon) else "rare"
+            if lexicon.can_write(word):
+                return "known"
+            return (
+                "rare" if not is_emphasis(word, lowered, lexicon) else "known" if lexicon.is_common(lowered) else "odd"
+            )
         if lexicon.can_write(word):
             return "known" if lexicon.is_usual(word, lowered) else "ordinary"
         if word[1:] == lowered[1:] and lexicon.knows(lowered) and lexicon.count(word) <= lexicon.count(lowered):
@@ -110,6 +114,13 @@ class Names:
         if opens_clause(text, run[0].start()) and rarities[0] != "rare":
             is_common = rarities[0] != "odd" or lexicon.can_write(words[0].lower())  # `Meet`, unlike `Dr`
             rarities = ["known" if is_common or "rare" not in rarities else "odd", *rarities[1:]]
+        capitals = [(word, rarity) for word, rarity in zip(words, rarities, strict=True) if word[1:].isupper()]
+        if any(rarity == "odd" for _, rarity in capitals):  # `PATH` is a name, but `DO NOT DELETE` is only loud
+            is_loud = any(rarity == "known" and not lexicon.can_write(word) for word, rarity in capitals)
+            rarities = [
+                ("known" if is_loud else "rare") if rarity == "odd" and word.isupper() else rarity
+                for word, rarity in zip(words, rarities, strict=True)
+            ]
         ordinary = [word for word, rarity in zip(words, rarities, strict=True) if rarity == "ordinary"]
         # Pieces cannot show that a word never had a capital, so then it takes a title or a first name before it.
         follows_title = rarities == ["known", "odd"] and len(words[0]) <= 4 and not lexicon.is_function_word(words[0])

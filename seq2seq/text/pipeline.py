@@ -134,10 +134,7 @@ class Pipeline:
 
     def restore(self, stretch: Stretch, ids: Sequence[int]) -> tuple[Masked, list[str]]:
         """The translation, from the ids (without END) that the search chose, and the doubts about it."""
-        output = self._decode(stretch.read, ids)
-        doubts = checking.check(stretch.read, output, self._settings)
-        if doubts or output.placeholders:
-            output = checking.repaired(stretch.read, output, doubts)
+        output, doubts = checking.checked(stretch.read, self._decode(stretch.read, ids), self._settings)
         if not stretch.notes:
             return output, doubts
         for step, note in zip(reversed(self._steps), reversed(stretch.notes), strict=True):

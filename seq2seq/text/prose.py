@@ -115,7 +115,7 @@ class Prose:
                 return left.islower() and self._knows(left) and self._lexicon.is_function_word(right)
             return self._knows(left) or self._knows(regex.split("['’]", right)[-1])
         if word.count("/") == 1 and "/" in self._settings.alphabet:  # and/or
-            return all(each.isalpha() and self._knows(each) for each in word.split("/"))
+            return all(len(each) > 1 and self._lexicon.is_common(each) for each in word.split("/"))
         beside_marks = [each for each in word.split(MARK) if each]  # file%d
         return MARK in word and all(len(each) > 2 and each.isalpha() and self._knows(each) for each in beside_marks)
 
@@ -143,6 +143,8 @@ def _without_punctuation(text: str, start: int, end: int) -> tuple[int, int]:
     if text[first - 1 : first] in ("'", "’") and first > start and regex.fullmatch(r"\d0\p{L}?", word):  # the '80s
         first -= 1
     if text[last : last + 1] in ('"', "”") and regex.fullmatch(r"\d['’]\d+", word):  # 5'10"
+        last += 1
+    if text[last : last + 1] == "'" and word.startswith("`"):  # quoted `thus'
         last += 1
     for opening, closing in "()", "[]":
         unclosed = word.count(opening) - word.count(closing)

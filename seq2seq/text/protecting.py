@@ -34,7 +34,7 @@ _LAYOUT = re.compile(
          (?:{_MARKER}\ \s*+)*+""",
     re.VERBOSE,
 )
-_MAY_WRAP = re.compile(rf" (?![!?:;»])|(?<=[{UNSPACED}])(?=\w)(?=[{UNSPACED}])")
+_MAY_WRAP = rf" (?![!?:;»])|(?<=[{UNSPACED}])(?=\w)(?=[{UNSPACED}])"  # slow to compile, and seldom needed
 _LONGEST_WORD = 60
 _SHORT_NUMBERS = frozenset(map(str, range(13)))
 
@@ -99,8 +99,9 @@ class Protecting:
     def undo(masked: Masked, source: Text) -> list[str | Item]:
         """Write out what was hidden. Each wrap takes a space that is about as far through the text as it was."""
         sizes = [len(each if isinstance(each, str) else each.text) for each in source]
+        total = max(sum(sizes), 1)
         wraps = [
-            (before / max(sum(sizes), 1), each)
+            (before / total, each)
             for before, each in zip(accumulate([0, *sizes]), source, strict=False)
             if isinstance(each, Item) and each.kind == "wrap"
         ]
@@ -144,7 +145,7 @@ def with_safe_apostrophes(masked: Masked) -> Masked:
 
 def _wrapped(masked: Masked, wraps: list[tuple[float, Item]]) -> list[str | Item]:
     text = masked.text
-    spaces = deque(match.span() for match in _MAY_WRAP.finditer(text))
+    spaces = deque(match.span() for match in re.finditer(_MAY_WRAP, text))
     cuts: list[int] = []
     for share, _ in wraps:
         wanted = share * len(text)

@@ -63,7 +63,7 @@ class Quantities:
         return cldr.measures(self._settings.source_lang)
 
     def _is_day_period(self, word: str) -> bool:
-        return len(word) <= 5 and word.lower().replace(".", "") in self._measures().day_periods
+        return len(word) <= 5 and word.lower().replace(".", "") in cldr.day_periods(self._settings.source_lang)
 
     def _scale(self, amount: re.Match[str], word: str) -> str | None:
         """The target's word for `billion`. A model that reads `□ billion` of a hidden `$2` makes up a currency."""
@@ -92,10 +92,11 @@ class Quantities:
     def _is_symbol(self, word: str) -> bool:
         if not word[0].isalpha():
             return True
-        if len(word) > 6 or word.replace("µ", "μ") not in self._measures().symbols:
-            return "/" in word and len(word) <= 6 and word.partition("/")[0] in self._measures().symbols
-        is_word = len(word) > 2 and word.islower() and re.search("[aeiou]", word) and self._lexicon.knows(word)
-        return not is_word and not (len(word) > 1 and self._lexicon.is_function_word(word))
+        if len(word) > 6 or (len(word) > 1 and self._lexicon.is_function_word(word)):
+            return False
+        if len(word) > 2 and word.islower() and re.search("[aeiou]", word) and self._lexicon.can_write(word):  # `days`
+            return False
+        return word.replace("µ", "μ").partition("/")[0] in self._measures().symbols
 
     def _is_quantity(
         self, text: str, amount: re.Match[str], suffix: str, following: re.Match[str] | None, after_label: bool
