@@ -97,6 +97,8 @@ def _identity(config: dict[str, Any]) -> dict[str, Any]:
 def read_config(folder: Path) -> dict[str, Any]:
     """In today's format, whichever release wrote it."""
     path = folder / CONFIG
+    if folder.is_file():
+        raise Seq2SeqError(f"{folder} is a file, and this needs the folder that the model was trained in")
     if not path.is_file():
         reason = f"it has no {CONFIG}" if folder.is_dir() else "there is no such folder"
         raise Seq2SeqError(f"{folder} is not a model: {reason}. Make one with `seq2seq train`")
@@ -197,8 +199,14 @@ def is_bundled(folder: Path) -> bool:
 
 
 def read_model(folder: Path) -> SavedModel:
+    """From a folder, or from the file that `seq2seq export` made of one."""
     if is_bundled(folder):
         folder = BUNDLED_FOLDER
+    if folder.is_file():
+        from seq2seq.model.archive import unpacked
+
+        with unpacked(folder, CONFIG) as temporary:
+            return read_model(temporary)
     description, path = read_description(folder), folder / WEIGHTS
     if not path.is_file():
         raise Seq2SeqError(f"{path} is missing. If training was cut short, finish it with `seq2seq train --resume`")
