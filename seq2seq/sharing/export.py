@@ -28,7 +28,7 @@ def export(model: str | Path, output: str | Path) -> Path:
     with TemporaryDirectory() as name:
         folder = Path(name)
         storage.write_description(folder, saved.description)
-        storage.write_weights(folder, saved.weights)
+        storage.write_weights(folder, {**saved.weights, **saved.preview})
         members = {path.name: path.read_bytes() for path in sorted(folder.iterdir(), key=lambda path: path.name)}
     card = model_card(saved, output.name, storage.is_bundled(model))
     with open_output(output) as file:

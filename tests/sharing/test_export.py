@@ -9,6 +9,7 @@ import pytest
 from examples.numbers_and_dates import pairs
 from seq2seq import Seq2SeqError, Translator, export, storage, train
 from seq2seq.model import archive
+from tests.decoding.test_preview import with_preview
 
 RELEASED = Path(__file__).parents[1] / "released"
 SENTENCES = [source for source, _ in pairs(8, seed=5)]
@@ -59,6 +60,14 @@ def test_the_card_tells_the_story_and_nothing_private_comes_along(tmp_path):
 def test_a_released_format_is_exported(folder, tmp_path):
     path = export(folder, tmp_path / "old.zip")
     assert Translator(path).translate(SENTENCES) == Translator(folder).translate(SENTENCES)
+
+
+def test_the_preview_of_the_logits_comes_along(tmp_path):
+    saved = with_preview(tmp_path / "model", 400)
+    opened = storage.read_model(export(tmp_path / "model", tmp_path / "model.zip"))
+    assert saved.preview
+    assert storage.checksum(opened.preview) == storage.checksum(saved.preview)
+    assert Translator(opened).translate(SENTENCES) == Translator(saved).translate(SENTENCES)
 
 
 def test_a_folder_that_was_zipped_again_opens(exported, tmp_path):
