@@ -63,8 +63,8 @@ class Requests:
         "words among signs": lambda self, size, _: self.text(words(size, 'the dog 12 (a) "is" %s <b> </b> x_y')),
         "nested HTML": lambda self, size, _: self.text(("<b>a " * size)[:size], format="html"),
         "Markdown file, dense": lambda self, size, _: self.dense("a.md", size, "\n\n", "#\n", 4),
-        "HTML file, dense": lambda self, size, _: self.dense("a.html", size, "<p>", "<p><b>1", 10),
-        "HTML file, reopened tags": lambda self, size, _: self.dense("a.html", size, REOPENED, "<p>1", 10),
+        "HTML file, dense": lambda self, size, _: self.dense("a.html", size, "<p>", "<p><b>1", 8),
+        "HTML file, reopened tags": lambda self, size, _: self.dense("a.html", size, REOPENED, "<p>1", 8),
         "PO file, tiny entries": lambda self, size, _: self.file("a.po", tiny_entries(size)),
         "Word file, dense": lambda self, size, weight: self.file("a.docx", word_file(self.prose(size), weight)),
     }

@@ -20,7 +20,7 @@ from seq2seq.text.checking import severity
 from seq2seq.text.glossary import Glossary
 from seq2seq.text.items import Text, TranslatedText, joined, written
 from seq2seq.text.memory import Memory
-from seq2seq.text.pipeline import Layout, Pipeline, Stretch
+from seq2seq.text.pipeline import Layout, Pipeline, Settled, Stretch
 
 log = logging.getLogger(__name__)
 
@@ -211,13 +211,15 @@ class Translator:
         beam: int | None = None,
         *,
         alignments: bool = False,
+        keep_lines: bool = False,
         length_penalty: float | None = None,
         split: bool | None = None,
         batch_size: int | None = None,
     ) -> list[list[Translation]]:
         """Up to n different translations for each line, with their scores. The best that pass the check come first."""
         drafter, settings = self._drafter(beam, length_penalty, batch_size, results=n, scores=True, exact=True)
-        texts = _as_texts(lines)
+        # A line break is a space, unless the caller has whole texts and wants their lines kept.
+        texts: list[Text] = [[text] for text in _strings(lines)] if keep_lines else _as_texts(lines)
         layouts, stored = self._prepare(texts, split)
         choices = [best_choices(stretches, n) for stretches in drafter.draft(layouts)]
         attention = None
@@ -228,7 +230,7 @@ class Translator:
             attention = (each.attention.tolist() for each in forced if each.attention is not None)
 
         def translation(layout: Layout, choice: list[Draft]) -> Translation:
-            draft, stretches = drafter.join(layout, choice), (each for each in layout if isinstance(each, Stretch))
+            draft = drafter.join(layout, choice)
             token_scores, tokens, source_tokens = draft.token_scores, [], []
             for stretch, hypothesis in draft.searched:
                 read, wrote = self._pipeline.pieces(stretch, hypothesis.ids)
@@ -244,12 +246,7 @@ class Translator:
                 [next(attention) for _ in draft.searched] if attention else None,
                 draft.confidence,
                 list(draft.doubts),
-                [
-                    Sentence(
-                        stretch.source.source(), _string(each), each.confidence, list(each.doubts), len(each.searched)
-                    )
-                    for stretch, each in zip(stretches, choice, strict=True)
-                ],
+                list(_sentences(layout, choice)),
                 draft.from_memory,
             )
 
@@ -294,6 +291,16 @@ def _as_texts(lines: Iterable[str]) -> list[Text]:
 
 def _string(draft: Draft) -> str:
     return written(draft.text.output()) if draft.text.placeholders else draft.text.text
+
+
+def _sentences(layout: Layout, choice: list[Draft]) -> Iterator[Sentence]:
+    drafts = iter(choice)
+    for each in layout:
+        if isinstance(each, Stretch | Settled):
+            draft = next(drafts) if isinstance(each, Stretch) else Draft(each.text, each.doubts, [])
+            yield Sentence(
+                each.source.source(), _string(draft), draft.confidence, list(draft.doubts), len(draft.searched)
+            )
 
 
 def _remembered(source: str, found: TranslatedText, attention: list | None) -> Translation:

@@ -13,6 +13,7 @@ from turbohtml import Element, Namespace, Node
 from seq2seq.documents.document import Original
 from seq2seq.documents.editing import MarkedUp, Spell, escaping
 from seq2seq.documents.inline import Markup, has_words
+from seq2seq.errors import TooLarge
 from seq2seq.text.items import Text, TranslatedText
 
 
@@ -29,6 +30,7 @@ _RAW = _DATA | {"title"}  # they hold no tags
 _UNTRANSLATED = _CODE | _names("listing pre rp rt")
 _VOID = _names("area base br col embed hr img input link meta source track wbr")
 _ROLES = {"br": "newline", "img": "aside", "wbr": "aside", "svg": "aside", "math": "free"}
+NODES_PER_TAG = 4
 _ATTRIBUTES = ("alt", "title", "placeholder", "aria-label")
 
 # What makes no element: comments, declarations and stray tags. One that is never closed runs to the end.
@@ -135,8 +137,10 @@ def _walk(root: Node) -> Iterator[tuple[Node, bool, bool]]:
 
 def _tokens(document: MarkedUp, offset: int, html: str) -> list[_Token]:
     """The whole of `html`, in order. The texts in attributes are added to the document on the way."""
-    tags, wholes = [], {}
-    for element, translated, labelled in _walk(_parse(html)):
+    tags, wholes, most_nodes = [], {}, NODES_PER_TAG * html.count("<") + 100_000
+    for count, (element, translated, labelled) in enumerate(_walk(_parse(html))):
+        if count > most_nodes:  # a browser opens a formatting tag again in each block, until it is closed
+            raise TooLarge("the HTML leaves too many formatting tags, such as <b> or <font>, open. Close them")
         if not isinstance(element, Element) or not (place := element.source_location):
             continue
         if labelled:

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator, Sequence
-from itertools import groupby, islice, zip_longest
+from itertools import chain, groupby, islice, zip_longest
 from typing import Any
 
 from seq2seq.decoding.attention_maps import AttentionMap, attention_maps, word_maps
@@ -45,26 +45,26 @@ class _Plain:
     """Kept whole, since syntax may span lines. Only the lines that the memory holds are set apart."""
 
     def __init__(self, text: str, memory: Memory | None) -> None:
-        self.texts: list[Text] = [[text]]
+        self.parts = [text]
         if memory and not memory.match(text):
-            self.texts = []
+            self.parts = []
             for is_held, group in groupby(_LINE_BREAKS.split(text), lambda part: bool(memory.match(part))):
-                parts = list(group)
-                self.texts += [[line] for line in parts] if is_held else [["".join(parts)]]
+                lines = list(group)
+                self.parts += lines if is_held else ["".join(lines)]
+        self.texts: list[Text] = [[part] for part in self.parts]
 
     def written(self, translations: Sequence[TranslatedText]) -> str:
         return "".join(written(each.text) for each in translations)
 
 
 def _detailed(pair: Pair, query: Query) -> Answer:
-    texts = [_LINE_BREAKS.split(text) for text in query.texts]
-    lines = [part for text in texts for part in text if part.strip()]  # with repeats, whose answers have a cost too
+    texts = [_Plain(text, pair.translator.memory).parts for text in query.texts]
     aligned = query.attention or query.details == "words"
     if aligned and (budget := current_budget.get()):
         budget.alignments = query.versions
-    found = pair.translator.nbest(lines, query.versions, max(pair.beam, query.versions), alignments=aligned)
-    by_line = dict(zip(lines, found, strict=True))
-    versions = [_versions(text, by_line) for text in texts]
+    beam = max(pair.beam, query.versions)
+    found = iter(pair.translator.nbest(chain(*texts), query.versions, beam, alignments=aligned, keep_lines=True))
+    versions = [_versions(list(islice(found, len(parts)))) for parts in texts]
 
     answer = {"translatedText": query.shaped([next(iter(each)) for each in versions])}
     if query.versions > 1:
@@ -73,31 +73,29 @@ def _detailed(pair: Pair, query: Query) -> Answer:
         answer["attention"] = query.shaped([list(map(_maps, each.values())) for each in versions])
     if query.details:
         answer["details"] = query.shaped(
-            [[_details(lines, query.details) for lines in each.values()] for each in versions]
+            [[_details(parts, query.details) for parts in each.values()] for each in versions]
         )
     return answer
 
 
-def _versions(parts: list[str], by_line: dict[str, list[Translation]]) -> dict[str, list[Translation]]:
-    """A text's different translations, each with its lines. The nth takes the nth of each line."""
+def _versions(parts: list[list[Translation]]) -> dict[str, list[Translation]]:
+    """A text's different translations, each with its parts. The nth takes the nth of each part."""
     versions: dict[str, list[Translation]] = {}
-    lines = {at: by_line[part] for at, part in enumerate(parts) if part in by_line}
-    for rank in range(max(map(len, lines.values()), default=1)):
-        chosen = {at: choices[min(rank, len(choices) - 1)] for at, choices in lines.items()}
-        text = "".join(chosen[at].text if at in chosen else part for at, part in enumerate(parts))
-        versions.setdefault(text, list(chosen.values()))
+    for rank in range(max(map(len, parts))):
+        chosen = [choices[min(rank, len(choices) - 1)] for choices in parts]
+        versions.setdefault("".join(each.text for each in chosen), chosen)
     return versions
 
 
-def _maps(lines: list[Translation]) -> list[Answer]:
+def _maps(parts: list[Translation]) -> list[Answer]:
     return [
         {"source": source, "target": target, "weights": [[round(weight, 2) for weight in row] for row in weights]}
-        for line in lines
-        for source, target, weights in attention_maps(line)
+        for part in parts
+        for source, target, weights in attention_maps(part)
     ]
 
 
-def _details(lines: list[Translation], depth: str) -> list[Answer]:
+def _details(parts: list[Translation], depth: str) -> list[Answer]:
     def described(sentence: Sentence, words: AttentionMap | None) -> Answer:
         confidence = round(sentence.confidence, 3)
         answer = {"source": sentence.source, "text": sentence.text, "confidence": confidence, "doubts": sentence.doubts}
@@ -107,8 +105,8 @@ def _details(lines: list[Translation], depth: str) -> list[Answer]:
 
     return [
         described(sentence, words)
-        for line in lines
-        for sentence, words in zip_longest(line.sentences, word_maps(line) if depth == "words" else ())
+        for part in parts
+        for sentence, words in zip_longest(part.sentences, word_maps(part) if depth == "words" else ())
     ]
 
 

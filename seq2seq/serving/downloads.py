@@ -2,17 +2,19 @@
 
 import asyncio
 import secrets
+from collections.abc import AsyncIterator
 from dataclasses import dataclass
 from pathlib import PurePath
 from urllib.parse import quote
 
 from starlette.exceptions import HTTPException
-from starlette.responses import Response
+from starlette.responses import Response, StreamingResponse
 
 from seq2seq.serving.lanes import Overloaded
 
 KEPT_SECONDS = 300
 MOST_BYTES = 50_000_000
+_PIECE = 65_536
 
 
 @dataclass
@@ -46,8 +48,15 @@ class Downloads:
         file.fetched = True
         headers = {  # saved and never shown, since an HTML file's scripts would run as our page's
             "Content-Disposition": f"attachment; filename*=utf-8''{quote(file.name, safe='')}",
+            "Content-Length": str(len(file.content)),
             "Content-Security-Policy": "sandbox",
             "X-Content-Type-Options": "nosniff",
             "Cache-Control": "no-store",
         }
-        return Response(file.content, headers=headers, media_type="application/octet-stream")
+        return StreamingResponse(_pieces(file.content), headers=headers, media_type="application/octet-stream")
+
+
+async def _pieces(content: bytes) -> AsyncIterator[bytes]:
+    """So that a slow reader holds one piece in memory, and not a copy of the whole."""
+    for at in range(0, len(content), _PIECE):
+        yield content[at : at + _PIECE]

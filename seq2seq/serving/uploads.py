@@ -13,7 +13,7 @@ from seq2seq.serving.pairs import UNNAMED, Pair
 
 # Bytes that may be parsed, for each character of text that is allowed. With the usual limit, the densest markup of
 # each format then takes up to 200 MB. Word's are those of its XML, unpacked.
-_MARKUP_BYTES = {"markdown": 4, "html": 10, "docx": 60}
+_MARKUP_BYTES = {"markdown": 4, "html": 8, "docx": 60}
 _OTHER_MARKUP_BYTES = 20
 
 

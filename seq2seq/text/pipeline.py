@@ -47,6 +47,7 @@ class Stretch(NamedTuple):
 class Settled(NamedTuple):
     """A sentence that needs no model: the memory has it, or it can only be copied."""
 
+    source: Masked
     text: Masked
     doubts: list[str]
     from_memory: bool = False
@@ -204,7 +205,7 @@ class Pipeline:
             if isinstance(each, Sentence):
                 found = memory and memory.find(each.masked.given())
                 layout += (
-                    [Settled(with_items_hidden(found.text), found.doubts, True)]
+                    [Settled(each.masked, with_items_hidden(found.text), found.doubts, True)]
                     if found
                     else self._stretches(each.masked)
                 )
@@ -219,7 +220,7 @@ class Pipeline:
             read, notes = self._apply_steps(source)
             if not read.text or (read.placeholders and not self._splitting.has_words(read)):
                 copy = self._casing.undo_without_model(source)
-                return [Settled(copy, [checking.UNKNOWN]) if read.text else copy]
+                return [Settled(source, copy, [checking.UNKNOWN]) if read.text else copy]
             if len(read.placeholders) <= len(STAND_INS) and len(ids := self._encode(read)) <= longest:
                 return [Stretch(source, read, notes, ids)]
         halves = self._splitting.halve(source)

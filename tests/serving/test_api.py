@@ -1,4 +1,5 @@
 import json
+import re
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
@@ -73,6 +74,20 @@ def test_details_give_each_sentence_its_doubts_and_links(port, translator):
         assert 0 < each["confidence"] <= 1 and isinstance(each["doubts"], list)
         assert {j for _, j in each["links"]} == set(range(len(each["words"])))
     assert "links" not in ask(port, q=text, details="sentences").json["details"][0][0]
+
+
+def test_a_sentence_that_the_model_never_read_has_its_doubts_too(port):
+    (details,) = ask(port, q=f"東京に行く\n{SENTENCES[0]}", details="words").json["details"]
+    assert [(each["source"], "links" in each) for each in details] == [("東京に行く", False), (SENTENCES[0], True)]
+    assert details[0]["doubts"]
+
+
+def test_syntax_that_spans_lines_is_kept_with_details_too(port):
+    message = "{n, plural,\n one {We sold a hat.}\n other {We sold hats.}}"
+    for fields in {}, {"details": "words", "alternatives": 2}:
+        assert re.fullmatch(
+            r"{n, plural,\n one {.+}\n other {.+}}", ask(port, q=message, **fields).json["translatedText"]
+        )
 
 
 def test_a_word_is_linked_to_what_it_attended_to():

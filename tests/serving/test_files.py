@@ -99,6 +99,7 @@ def test_unfinished_uploads_cannot_fill_the_memory(pair, monkeypatch):
         ("a.txt", "a" * 200_001, 413, "larger than 0.2 MB"),
         ("a.txt", "a" * 5_000_000, 413, "larger than 0.2 MB"),
         ("a.txt", "word " * 1001, 413, "the limit is 5,000"),
+        ("a.html", "<p>" + "".join(f"<b a={at}>" for at in range(99)) + "<p>1" * 9000, 413, "formatting tags"),
         ("a.md", "#\n" * 10_001, 413, "limit is 20,000"),
         ("a.docx", word_file("<p/>" * 80_000), 413, "limit is 300,000"),
         ("a.docx", word_file(" " * 10_000_000), 413, "400,000 bytes"),
