@@ -119,8 +119,8 @@ def wheel() -> None:
         run("git", "-c", "core.symlinks=false", "clone", "--quiet", ROOT, folder / "clone")
         run(programs / "python", "-m", "build", "--quiet", "--outdir", folder, folder / "clone")
         (folder / "pairs.tsv").write_text("".join(f"{n} cats\t{n} chats\n" for n in range(99)), "utf-8")
-        for package in (*folder.glob("*.whl"), f"git+{(folder / 'clone').as_uri()}"):
-            install(programs, f"seq2seq-numba[report] @ {package.as_uri() if isinstance(package, Path) else package}")
+        for package in (f"{next(folder.glob('*.whl'))}[report]", f"git+{(folder / 'clone').as_uri()}"):
+            install(programs, package)
             seq2seq, model = programs / "seq2seq", ("--model", "model")
             run(seq2seq, "translate", text=f"{QUESTION}\n", folder=folder)
             run(seq2seq, "train", "--corpus", "pairs.tsv", *model, "--max-steps", 2, "--overwrite", folder=folder)

@@ -130,7 +130,7 @@ def test_it_stops_quietly_when_its_reader_leaves(started):
         assert process.stderr.read() == b""
 
 
-@pytest.mark.skipif(not Path("/proc/self/statm").exists(), reason="needs /proc")
+@pytest.mark.skipif(sys.platform != "linux", reason="needs /proc")
 def test_memory_stays_flat(started):
     def resident_after(lines):
         block = text(f"{at} a" if at % 10 == 0 else f"{at:0500}" for at in lines).encode()
@@ -144,7 +144,7 @@ def test_memory_stays_flat(started):
         assert late - early < 10e6  # of 18 MB that went in, and 18 that came out
 
 
-@pytest.mark.skipif(not Path("/dev/full").exists(), reason="needs /dev/full")
+@pytest.mark.skipif(sys.platform != "linux", reason="needs /dev/full")
 def test_a_full_disk_is_one_line_of_error(started):
     with Path("/dev/full").open("wb") as full, started(stdout=full) as process:
         process.stdin.write(text(LINES[:1]).encode())
