@@ -1,6 +1,5 @@
 """`seq2seq translate`: its options, and whether the input is lines, a document or a folder."""
 
-import os
 import sys
 from pathlib import Path
 from typing import Annotated, Any, Literal
@@ -123,11 +122,9 @@ def translate(
 
     from seq2seq.commands.translate_lines import LineAnswers, translate_lines
 
-    if output:
+    if input or output:
         from seq2seq.documents.outputs import check_output
 
         check_output(input, output, "text", resources)
-    elif input and input.is_file() and os.path.samestat(input.stat(), os.fstat(sys.stdout.fileno())):
-        raise Seq2SeqError(f"the translation would be added to {input} while it is read. Name another file")
     answers = LineAnswers(translator, search, style, nbest, alignments)
     translate_lines(input, output, answers, encoding, is_text=named == "text", shows_bar=shows_bar)

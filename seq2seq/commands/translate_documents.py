@@ -14,7 +14,13 @@ from seq2seq.corpora.lines import plain_name, read_bytes
 from seq2seq.documents.catalogues import Catalogue, OtherLanguages
 from seq2seq.documents.document import Document, Summary, read_whole
 from seq2seq.documents.formats import CATALOGUES, Format, format_named, recognise, way_round
-from seq2seq.documents.outputs import check_catalogue_output, check_output, is_in_place
+from seq2seq.documents.outputs import (
+    check_catalogue_output,
+    check_document_output,
+    check_output,
+    is_in_place,
+    remember_draft,
+)
 from seq2seq.documents.translating import read_document, translate_document
 from seq2seq.errors import Seq2SeqError
 from seq2seq.files import open_output, writing
@@ -99,11 +105,16 @@ class Job:
         )
         if isinstance(document, Catalogue):
             check_catalogue_output(document, format, input, output)
+        else:
+            check_document_output(output)
         return document
 
     def _write(self, document: Document, output: Path | None, progress: Callable[[float], None]) -> None:
         with open_output(output) as file:
-            file.write(translate_document(document, self.translator, progress, **self.search))
+            data = translate_document(document, self.translator, progress, **self.search)
+            file.write(data)
+        if not isinstance(document, Catalogue):
+            remember_draft(data)
 
     def _bar(self, total: float, shown: bool = True) -> AbstractContextManager[Bar]:
         return progress_bar(total) if self.shows_bar and shown else nullcontext(lambda **_: None)

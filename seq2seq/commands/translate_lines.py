@@ -14,7 +14,7 @@ from typing import Any
 from seq2seq.commands.console import progress_bar
 from seq2seq.commands.pipe import numbered_chunks, run_filter, stdin_blocks
 from seq2seq.corpora.lines import read_bytes
-from seq2seq.documents.formats import refuse_unless_text
+from seq2seq.documents.formats import refuse_unless
 from seq2seq.files import STDIN, open_output
 from seq2seq.text.characters import as_line
 from seq2seq.text.items import written
@@ -92,7 +92,7 @@ def translate_lines(
 def _checked(blocks: Iterable[bytes], name: object, encoding: str | None) -> Iterator[bytes]:
     for number, block in enumerate(blocks):
         if number == 0:
-            refuse_unless_text(block, name, encoding)
+            refuse_unless("text", block, name, encoding)
         yield block
 
 

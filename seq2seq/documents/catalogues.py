@@ -46,6 +46,10 @@ class Catalogue(Document):
             )
 
     @abstractmethod
+    def sources(self) -> set[tuple[object, ...]]:
+        """Every message that the file holds, with its context."""
+
+    @abstractmethod
     def translations(self) -> set[tuple[object, ...]]:
         """Every translation that the file holds, finished or not, with its source."""
 

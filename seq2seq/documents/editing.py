@@ -12,6 +12,12 @@ from seq2seq.text.items import Item, Text, TranslatedText
 Spell = Callable[[Item], str]
 Writer = Callable[[Text, Spell], str]  # escapes a translation's prose, and has its items spelt
 
+# A rule with a blank line under it is front matter only if a setting follows.
+_FRONT_MATTER = re.compile(
+    r"\s*+(---|\+\+\+)[ \t]*+\r?\n(?:(?!\s*\n)|(?=\s*+[a-z][\w-]*+ ?[:=])).*?^(?:\1|\.\.\.)[ \t]*+\r?$",
+    re.DOTALL | re.MULTILINE,
+)
+
 
 def spliced(text: AnyStr, edits: Iterable[tuple[int, int, AnyStr]]) -> AnyStr:
     """Apply edits of (start, end, replacement) that do not overlap."""
@@ -27,6 +33,12 @@ def spliced(text: AnyStr, edits: Iterable[tuple[int, int, AnyStr]]) -> AnyStr:
 def newline_of(text: str) -> str:
     found = re.search("\r\n|\r|\n", text)
     return found[0] if found else "\n"
+
+
+def end_of_front_matter(source: str) -> int:
+    """Where the body starts, after the settings that site generators read. 0 if there are none."""
+    found = _FRONT_MATTER.match(re.sub(r"\r(?!\n)", "\n", source))
+    return found.end() if found else 0
 
 
 def escaping(escape: Callable[[str], str]) -> Writer:

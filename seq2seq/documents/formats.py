@@ -16,7 +16,7 @@ _SUFFIXES: dict[Format, tuple[str, ...]] = {
     "po": PO_SUFFIXES,
     "xliff": XLIFF_SUFFIXES,
     "html": (".html", ".htm", ".xhtml"),
-    "markdown": (".md", ".markdown"),
+    "markdown": (".md", ".markdown", ".mdown", ".mkd"),
     "srt": (".srt",),
     "vtt": (".vtt",),
     "docx": (".docx",),
@@ -37,6 +37,7 @@ NAMES: dict[Format, str] = {
 _TO_CATALOGUE = "Convert it to PO or XLIFF, translate that and convert it back: {} can"
 _JSON = _TO_CATALOGUE.format("Translate Toolkit's json2po and po2json")
 _XML = _TO_CATALOGUE.format("Translate Toolkit (android2po, ts2po, resx2po) or Okapi's tikal")
+_FROM_CODE = "Extract its messages with xgettext or pybabel, and translate that catalogue"
 _TO_WORD = "Save it as .docx, with Word or LibreOffice, and translate that"
 _FROM_PDF = "Translate the document that it was made from, or take its text out with pdftotext"
 _ENDINGS_REFUSED = {
@@ -44,10 +45,12 @@ _ENDINGS_REFUSED = {
     ".xml .resx .tmx .tbx .svg .plist .stringsdict .xcstrings": _XML,
     ".yaml .yml .toml .ini .properties .strings .ftl .csv": _TO_CATALOGUE.format("Translate Toolkit"),
     ".rst .tex .adoc": _TO_CATALOGUE.format("po4a"),
-    ".pptx .xlsx .ods .odp .epub .idml": _TO_CATALOGUE.format("Okapi's tikal"),
+    ".pptx .xlsx .xls .ppt .ods .odp .epub .idml": _TO_CATALOGUE.format("Okapi's tikal"),
     ".doc .odt .rtf": _TO_WORD,
     ".pdf": _FROM_PDF,
-    ".ass .ssa .ttml .sbv": "Convert it to .srt or .vtt, as ffmpeg can, and translate that",
+    ".py .js .jsx .tsx .vue .php .java .cpp .css": _FROM_CODE,
+    ".mdx .rmd .qmd": "If it is mostly Markdown, add --input-format markdown",
+    ".ass .ssa .sub .ttml .sbv": "Convert it to .srt or .vtt, as ffmpeg can, and translate that",
 }
 _REFUSED = {suffix: way for suffixes, way in _ENDINGS_REFUSED.items() for suffix in suffixes.split()}
 
@@ -61,6 +64,8 @@ class Kind(NamedTuple):
     formats: tuple[Format, ...] = ()  # which may start so
 
 
+_PROLOGUE = rb"(?s:<\?[^>]*+>\s*+|<!--.*?-->\s*+)*+"
+_MARKUP: tuple[Format, ...] = ("html", "markdown")
 _KINDS = [
     Kind("a PDF file", rb"%PDF-\d", _FROM_PDF),
     Kind("an RTF or old Office file", rb"\{\\rtf|\xd0\xcf\x11\xe0", _TO_WORD),
@@ -68,12 +73,16 @@ _KINDS = [
     Kind("compressed", rb"\x1f\x8b\x08|BZh\d1AY|\xfd7zXZ", "Unpack it, or give it as --input with its usual ending"),
     Kind("a compiled catalogue", rb"\xde\x12\x04\x95|\x95\x04\x12\xde", "Translate its PO file, or use msgunfmt"),
     Kind("a PO catalogue", rb'(?:#.*+\s*+)*+(?:msgctxt\s*+".*+\s*+)?msgid\s*+"', formats=("po",)),
-    Kind("XLIFF", rb"(?:<[?!][^>]*+>\s*+)*+<(?:\w++:)?xliff\b", formats=("xliff",)),
-    Kind("an HTML page", rb"(?i)(?:<\?[^>]*+>\s*+|<!--[^>]*+>\s*+)*+<(?:!doctype\s++)?html\b", formats=("html",)),
-    Kind("XML", rb"<\?xml\s|<resources\b", _XML, ("xliff", "html")),
+    Kind("a program", rb"<\?php\s|#!/", _FROM_CODE, ("html",)),
+    Kind("XLIFF", _PROLOGUE + rb"(?:<![^>]*+>\s*+)?<(?:\w++:)?xliff\b", formats=("xliff",)),
+    Kind("an HTML page", rb"(?i)" + _PROLOGUE + rb"<(?:!doctype\s++)?(?:html|head|body)[\s>]", formats=_MARKUP),
+    Kind(
+        "XML", rb"<\?xml\s|" + _PROLOGUE + rb"<(?:resources\b|!DOCTYPE\s|[\w:]++\s++xmlns)", _XML, ("xliff", *_MARKUP)
+    ),
+    Kind("Markdown with front matter", rb"(?:---|\+\+\+)[ \r]*+\n\s*+[\w-]++ ?[:=]\s", formats=("markdown", "html")),
     Kind("WebVTT", rb"WEBVTT\b", formats=("vtt",)),
     Kind("SubRip", rb"\d++\s++\d++:\d\d:[\d,.]++ -->", formats=("srt",)),
-    Kind("JSON", rb'(?:\[\s*+)?\{\s*+"[^"\n]*+"\s*+:|\[[ \t\r]*+\n\s*+"', _JSON),
+    Kind("JSON", rb'(?:\[\s*+)?\{\s*+"[^"\n]*+"\s*+:|[\[{][ \t\r]*+\n\s*+(?:"|//|\w++:)|\["[^"\n]*+", ?"', _JSON),
 ]
 _BINARY = Kind("binary", b"", "Only text can be translated")
 _CONTROLS = re.compile("[\0-\x08\x0e-\x1a\x1c-\x1f]")
@@ -108,7 +117,9 @@ def recognise(start: bytes, encoding: str | None = None) -> Kind | None:
     return _BINARY if is_binary else None
 
 
-def refuse_unless_text(start: bytes, name: object, encoding: str | None = None) -> None:
-    if kind := recognise(start, encoding):
+def refuse_unless(format: Format, start: bytes, name: object, encoding: str | None = None) -> None:
+    """Any text parses as lines, HTML or Markdown, so only its start can show that it is something else."""
+    kind = recognise(start, encoding)
+    if kind and format not in kind.formats:
         way = kind.way or f"Add --input-format {kind.formats[0]}"
-        raise Seq2SeqError(f"{name} seems to be {kind.what}, not plain text. {way}. {_AS_TEXT}")
+        raise Seq2SeqError(f"{name} seems to be {kind.what}, not {NAMES[format]}. {way}. {_AS_TEXT}")

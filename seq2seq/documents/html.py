@@ -11,8 +11,8 @@ import webencodings
 from turbohtml import Element, Namespace, Node
 
 from seq2seq.documents.document import Original
-from seq2seq.documents.editing import MarkedUp, Spell, escaping
-from seq2seq.documents.inline import Markup, has_words
+from seq2seq.documents.editing import MarkedUp, Spell, end_of_front_matter, escaping
+from seq2seq.documents.inline import Markup, has_words, is_affix
 from seq2seq.errors import TooLarge
 from seq2seq.text.items import Text, TranslatedText
 
@@ -31,6 +31,7 @@ _UNTRANSLATED = _CODE | _names("listing pre rp rt")
 _VOID = _names("area base br col embed hr img input link meta source track wbr")
 _ROLES = {"br": "newline", "img": "aside", "wbr": "aside", "svg": "aside", "math": "free"}
 NODES_PER_TAG = 4
+_KEPT_CLASS = re.compile("notranslate|material-(?:icons|symbols).*")  # that font draws a word as an icon
 _ATTRIBUTES = ("alt", "title", "placeholder", "aria-label")
 
 # What makes no element: comments, declarations and stray tags. One that is never closed runs to the end.
@@ -39,6 +40,7 @@ _IGNORED = re.compile(
     re.VERBOSE | re.DOTALL,
 )
 _TEMPLATE = r"\{\{[^{}]*+\}\}|\{%(?:[^{}%]|%(?!\}))*+%\}"  # its signs must not be escaped
+_SERVER_CODE = re.compile(r"<\?(?:php\s|=).*?(?:\?>|\Z)|<%(?:[^<%]|<(?!%)|%(?!>))*+%>", re.DOTALL)
 _NOT_PROSE = re.compile(rf"(?P<template>{_TEMPLATE})|(?<![ \t\f])[ \t\f]*+\n[ \t\f\n]*+")
 _VALUE = re.compile(r"""=\s*+(["']?)""")
 _CHARSET = re.compile(rb"""<(?:meta\s[^<>]*?charset|\?xml\s[^<>]*?encoding)\s*=\s*["']?([\w:-]+)""", re.IGNORECASE)
@@ -57,7 +59,8 @@ class Page(MarkedUp):
     def __init__(self, source: str, original: Original | None = None, encoding: str = "utf-8") -> None:
         super().__init__(source, original)
         self._encoding = encoding
-        add_html(self, 0, source)
+        body = end_of_front_matter(source)
+        add_html(self, body, source[body:])
 
     def write(self, translations: Sequence[TranslatedText]) -> bytes:
         return self.original.encoded(self.written(translations), self._encoding, "xmlcharrefreplace")
@@ -74,7 +77,7 @@ def read_html(original: Original) -> Page:
 
 def add_html(document: MarkedUp, offset: int, html: str) -> None:
     """Add the passages of `html`, which stands at `offset` in the document."""
-    html = _with_line_feeds(html)
+    html = _SERVER_CODE.sub(_as_template, _with_line_feeds(html))
     block: list[_Token] = []
     for token in [*_tokens(document, offset, html), _Token(len(html), len(html), "block")]:
         if token.role != "block":
@@ -108,6 +111,12 @@ def _with_line_feeds(html: str) -> str:
     return html.replace("\r\n", " \n").replace("\r", "\n")
 
 
+def _as_template(code: re.Match[str]) -> str:
+    """PHP or ERB as a template's tag of the same length. The parser would end it at its first `>`."""
+    prints = re.match(r"<[?%]=|<\?php\s++echo\b", code[0])
+    return ("{{" if prints else "{%") + "_" * (len(code[0]) - 4) + ("}}" if prints else "%}")
+
+
 def _parse(html: str) -> Node:
     return turbohtml.parse(html, source_locations=True, allow_declarative_shadow_roots=False)
 
@@ -115,9 +124,15 @@ def _parse(html: str) -> Node:
 def _asked(element: Element) -> bool | None:
     """Whether the author asks for an element to be translated."""
     setting = element.attrs.get("translate")
-    if str(setting).lower() == "no" or "notranslate" in (element.attrs.get("class") or ()):
+    if str(setting).lower() == "no" or any(map(_KEPT_CLASS.fullmatch, element.attrs.get("class") or ())):
         return False
     return True if str(setting).lower() in ("yes", "") else None
+
+
+def _is_affix(element: Element) -> bool:
+    if element.tag not in ("sub", "sup") or len(element.children) != 1:
+        return False
+    return isinstance(text := element.children[0], turbohtml.Text) and is_affix(text.data)
 
 
 def _walk(root: Node) -> Iterator[tuple[Node, bool, bool]]:
@@ -130,7 +145,8 @@ def _walk(root: Node) -> Iterator[tuple[Node, bool, bool]]:
             asked = _asked(node)
             labelled = translated if asked is None else asked
             is_data = node.namespace != Namespace.HTML or node.tag in _DATA
-            translated = labelled and not is_data and (asked or node.tag not in _UNTRANSLATED)
+            is_kept = node.tag in _UNTRANSLATED or _is_affix(node)
+            translated = labelled and not is_data and (asked or not is_kept)
         yield node, translated, labelled
         waiting += [(child, translated) for child in reversed(node.children)]
 

@@ -91,6 +91,11 @@ def ends_sentence(line: str) -> bool:
     return bool(_STOP.search(line.rstrip()[-8:]))
 
 
+def is_affix(raised: str) -> bool:
+    """Whether a superscript or a subscript is no word of its sentence, like the `st` of 1st or the `i` of xᵢ."""
+    return len(raised) <= 3 and raised.isalpha()
+
+
 def has_words(text: Iterable[object]) -> bool:
     return any(isinstance(each, str) and _LETTER.search(each) for each in text)
 

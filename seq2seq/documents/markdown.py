@@ -9,9 +9,9 @@ from typing import Any, NamedTuple
 import pyromark
 
 from seq2seq.documents.document import Original, Summary
-from seq2seq.documents.editing import MarkedUp, Spell, escaping
+from seq2seq.documents.editing import MarkedUp, Spell, end_of_front_matter, escaping
 from seq2seq.documents.html import INLINE, add_html, read_tag
-from seq2seq.documents.inline import Markup
+from seq2seq.documents.inline import Markup, is_affix
 from seq2seq.documents.markdown_writing import OPTIONS, Unwritable, structure, with_line_feeds, write_inline
 from seq2seq.errors import Seq2SeqError
 from seq2seq.text.items import Text, TranslatedText
@@ -22,9 +22,10 @@ SPARE_CELLS = 10_000
 _SPANS = ("Emphasis", "Strong", "Strikethrough", "Link", "Image")
 _LEAVES = {"Code": "free", "InlineMath": "free", "DisplayMath": "break", "FootnoteReference": "aside"}
 _INLINE = (*_SPANS, *_LEAVES, "Text", "InlineHtml", "SoftBreak", "HardBreak")
-_FRONT_MATTER = re.compile(r"(---|\+\+\+)[ \t]*+\r?\n(?!\s*\n).*?^(?:\1|\.\.\.)[ \t]*+\r?$", re.DOTALL | re.MULTILINE)
 # Lines for site generators: admonitions, tabs, includes, attributes, a table of contents, and MDX's imports.
 _DIRECTIVE = re.compile(r"""(?::::|!!!|\?\?\?|===\s|--8<--|\{[%:]|\{\{[<%]|\[TOC\]|import\s.*['"];?\s*?$).*""", re.M)
+# MathJax's formulas, which to CommonMark are escaped brackets.
+_FORMULA = re.compile(r"\\\((?:[^\\]|\\[^()])*+\\\)|\\\[\s(?:[^\\]|\\[^\[\]])*+\\\]")
 _TITLE = re.compile(r"""\s(?:"((?:[^"\\]|\\.)*+)"|'((?:[^'\\]|\\.)*+)')\s*+\)\Z""")
 
 
@@ -39,8 +40,7 @@ class _Node(NamedTuple):
 class Markdown(MarkedUp):
     def __init__(self, original: Original) -> None:
         super().__init__(original.decoded(), original)
-        front_matter = _FRONT_MATTER.match(with_line_feeds(self.source))
-        self._body = front_matter.end() if front_matter else 0
+        self._body = end_of_front_matter(self.source)
         self._strict = False  # whether every sign is escaped
         self._unwritable = 0  # passages that stay as they were
         self._add_blocks(self._parse())
@@ -113,6 +113,7 @@ class Markdown(MarkedUp):
     def _pieces(self, nodes: list[_Node]) -> Iterator[str | Markup]:
         tags = {at: read_tag(self, node.start, self.source[node.start : node.end]) for at, node in _tags(nodes)}
         closers = _closers(tags)
+        texts = {node.start: at for at, node in enumerate(nodes) if node.name == "Text"}
         at, starts_line = 0, True
         while at < len(nodes):
             node, last = nodes[at], at
@@ -122,6 +123,9 @@ class Markdown(MarkedUp):
                     last += 1
                 end = self._start_of(nodes[last + 1]) if last + 1 < len(nodes) else nodes[last].end
                 yield self.markup(self._start_of(node), end, "break")
+            elif (formula := _FORMULA.match(self.source, self._start_of(node))) and formula.end() - 1 in texts:
+                last = texts[formula.end() - 1]  # an escaped sign starts a node
+                yield from (self.markup(*formula.span(), "free"), nodes[last].value[1:])
             elif node.name == "Text":
                 yield node.value
             elif node.name == "SoftBreak":
@@ -131,6 +135,8 @@ class Markdown(MarkedUp):
                 yield self.markup(node.start, following, "newline")
             elif at in tags:
                 tag, translated = tags[at]
+                if tag.name in ("sub", "sup") and closers.get(at) == at + 2:
+                    translated = translated and not is_affix(self.source[node.end : nodes[at + 2].start])
                 last = at if translated else closers.get(at, at)
                 is_word = last > at or (tag.role == "open" and at not in closers and tag.name not in INLINE)  # <name>
                 yield self.markup(node.start, nodes[last].end, "free") if is_word else tag

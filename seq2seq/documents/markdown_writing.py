@@ -20,10 +20,11 @@ OPTIONS = (
     | Options.ENABLE_HEADING_ATTRIBUTES
     | Options.ENABLE_MATH
     | Options.ENABLE_GFM
+    | Options.ENABLE_DEFINITION_LIST
 )
 _SIGN = re.compile(r"[\\`*_\[\]<|~${]|&(?=#?\w+;)|(?<!#)#(?=#*+\s*+$)")
 # At the start of a line, the last sign of each of these would open a list, a heading, a quotation or a rule.
-_OPENER = re.compile(r"\A(\s*+(?:\d{1,9}(?=[.)](?:\s|$))|(?=>|#{1,6}(?:\s|$)|\+(?:\s|$)|-+(?:\s|$)|=+\s*$)))(.)")
+_OPENER = re.compile(r"\A(\s*+(?:\d{1,9}(?=[.)](?:\s|$))|(?=[>:]|#{1,6}(?:\s|$)|\+(?:\s|$)|-+(?:\s|$)|=+\s*$)))(.)")
 _EMPHASIS = re.compile(r"[*_~]+")
 
 

@@ -92,6 +92,23 @@ class Message:
             return True
         return Counter(_ARGUMENT.findall(translation)) == Counter(_ARGUMENT.findall(self._source))
 
+    def doubts_on(self, match: str) -> list[str]:
+        """What speaks against a translation from a memory. Most files do not flag their placeholders."""
+        is_alike = _outline(match, self._is_icu) == _outline(self._source, self._is_icu)
+        return [] if is_alike and self.fits(match) else ["its placeholders or line breaks are not those of the source"]
+
+
+def _outline(message: str, is_icu: bool) -> tuple[set[str], bool, bool]:
+    """What looks like a placeholder, wherever it stands, and whether there is a line break at each end."""
+    names = set(re.findall(r"\{\s*+([\w.]++)\s*+," if is_icu else r"\{\s*+([\w.]*+)\s*+[,:!}]", message))
+    for each in _PRINTF.finditer(message):
+        is_percent = (
+            each[0] == "%%" or " " in (each["flags"] or "") or message[each.start() - 1 : each.start()].isdigit()
+        )
+        if not is_percent:
+            names.add("%" + (each["name"] or "").strip("0123456789$") + each[0][-1])
+    return names, message.startswith("\n"), message.endswith("\n")
+
 
 def _conversions(message: str) -> dict[str, str]:
     """The type of each argument of a printf format, by its name or its number. A stray `%` is one too."""

@@ -1,9 +1,14 @@
 """Refusing an output that would cost the user something, before any work is done."""
 
+import hashlib
+import os
 import re
-from collections.abc import Sequence
+import sys
+from collections.abc import Iterable, Sequence
+from contextlib import suppress
 from pathlib import Path
 
+from seq2seq.corpora.downloads import cache_folder
 from seq2seq.corpora.languages import base, is_code
 from seq2seq.corpora.lines import plain_name, read_bytes
 from seq2seq.documents.catalogues import Catalogue, OtherLanguages
@@ -20,7 +25,13 @@ def is_in_place(input: Path | None, output: Path | None) -> bool:
 
 def check_output(input: Path | None, output: Path | None, format: Format, resources: Sequence[Path] = ()) -> None:
     """`resources` are the other files being read: those of the models and the memory, and the glossary."""
-    if output is None or (format in CATALOGUES and is_in_place(input, output)):
+    if output is None or descriptor_named(output) == sys.stdout.fileno():
+        if input and input.is_file() and os.path.samestat(input.stat(), os.fstat(sys.stdout.fileno())):
+            raise Seq2SeqError(f"the translation would be added to its original, {input}. Name another file")
+        return
+    if output.is_dir():
+        raise Seq2SeqError(f"{output} is a folder. Give --output the name of a file")
+    if format in CATALOGUES and is_in_place(input, output):
         return
     if is_in_place(input, output):
         raise Seq2SeqError(
@@ -28,7 +39,7 @@ def check_output(input: Path | None, output: Path | None, format: Format, resour
             "only PO and XLIFF files are filled in place"
         )
     refuse_overwriting(output, input or STDIN, *resources)
-    if descriptor_named(output) is not None:  # /dev/stdout is appended to
+    if descriptor_named(output) is not None:  # it is appended to
         return
 
     name, start = plain_name(output), _start(output) if output.is_file() else b""
@@ -51,6 +62,32 @@ def _start(path: Path) -> bytes:
     return next(read_bytes(path), b"")
 
 
+def check_document_output(output: Path | None) -> None:
+    """A document cannot show whether someone has worked on it, so only an untouched draft of ours is replaced."""
+    if output is None or descriptor_named(output) is not None or not output.is_file() or not _start(output):
+        return
+    if not _receipt(read_bytes(output)).exists():
+        raise Seq2SeqError(
+            f"{output} was not written by seq2seq on this computer, or has been edited since, and would be lost. "
+            "Name another file, or delete it"
+        )
+
+
+def remember_draft(data: bytes) -> None:
+    receipt = _receipt([data])
+    with suppress(OSError):  # without its receipt, a draft is only refused the next time
+        receipt.parent.mkdir(parents=True, exist_ok=True)
+        receipt.touch()
+
+
+def _receipt(blocks: Iterable[bytes]) -> Path:
+    """An empty file in the cache, named by the digest of a document that we wrote."""
+    digest = hashlib.sha256()
+    for block in blocks:
+        digest.update(block)
+    return cache_folder().with_name("drafts") / digest.hexdigest()
+
+
 def check_catalogue_output(catalogue: Catalogue, format: Format, input: Path | None, output: Path | None) -> None:
     if output is None or descriptor_named(output) is not None:
         return
@@ -60,13 +97,20 @@ def check_catalogue_output(catalogue: Catalogue, format: Format, input: Path | N
     if not output.is_file() or is_in_place(input, output) or not _start(output).strip():
         return
     try:
-        existing = parse(Original(read_whole(read_bytes(output), output), str(output)), format)
+        data = read_whole(read_bytes(output), output)
+        existing = parse(Original(data, str(output), languages=catalogue.original.languages), format)
     except Seq2SeqError as error:
         raise Seq2SeqError(f"{error}. It is not replaced: name another file, or delete it") from None
-    if isinstance(existing, Catalogue) and (lost := existing.translations() - catalogue.translations()):
+    assert isinstance(existing, Catalogue)
+    if lost := existing.translations() - catalogue.translations():
         raise Seq2SeqError(
             f"{output} holds translations or drafts that {catalogue.original.name} lacks ({len(lost):,} of them), and "
             f"they would be lost. To fill its gaps, use --input {output}; to start afresh, delete it"
+        )
+    if lost := existing.sources() - catalogue.sources():
+        raise Seq2SeqError(
+            f"{output} holds messages that {catalogue.original.name} lacks ({len(lost):,} of them), and they would "
+            "be lost. Name another file, or delete it"
         )
 
 

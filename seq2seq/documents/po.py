@@ -42,6 +42,9 @@ class Po(Catalogue):
         self._counts = (any(entry.plural for entry in untranslated) and counts_by_form(rule, original.name)) or []
         self._gaps = [(entry, self._forms(entry)) for entry in untranslated]
 
+    def sources(self) -> set[tuple[object, ...]]:
+        return {(each.context, each.source) for each in self._file.messages if each.source}
+
     def translations(self) -> set[tuple[object, ...]]:
         entries = self._file.messages
         return {(each.context, each.source, text, each.fuzzy) for each in entries for text in each.translations if text}
@@ -74,9 +77,7 @@ class Po(Catalogue):
             if whole:
                 forms[form] = _Form(message, TranslatedText([whole.forms[form]], 1.0, whole.doubts, True))
             elif memory and (match := memory.match(source, context)):
-                doubts = list(match.doubts)
-                if not message.fits(match.forms[0]) or _ends(match.forms[0]) != _ends(source):
-                    doubts.append("its placeholders or line breaks are not those of the source")
+                doubts = match.doubts + message.doubts_on(match.forms[0])
                 if entry.plural and len(self._counts) > 2:
                     doubts.append("the memory lacks some plural forms")
                 forms[form] = _Form(message, TranslatedText(list(match.forms), 1.0, doubts, True))
@@ -150,10 +151,6 @@ class Po(Catalogue):
 def _is_untranslated(entry: po_syntax.Message) -> bool:
     is_message = not entry.obsolete and entry.source.strip() and entry.source not in _NOT_MESSAGES
     return bool(is_message) and not all(entry.translations)
-
-
-def _ends(message: str) -> tuple[bool, bool]:
-    return message.startswith("\n"), message.endswith("\n")
 
 
 def _usual_plurals(name: str, language: str | None) -> str:

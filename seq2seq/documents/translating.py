@@ -9,7 +9,7 @@ from typing import Any
 from seq2seq.corpora.languages import Languages
 from seq2seq.documents.document import MAX_BYTES, Document, Original, read_whole
 from seq2seq.documents.editing import MarkedUp, escaping
-from seq2seq.documents.formats import Format, choose_format, refuse_unless_text
+from seq2seq.documents.formats import Format, choose_format, refuse_unless
 from seq2seq.text.items import Text, TranslatedText
 from seq2seq.translator import Translator
 
@@ -30,8 +30,8 @@ def read_document(
     """Parse a file, by default in the format that its name says. `Original` explains the limits."""
     data = read_whole([data], name, max_bytes)
     chosen = format or choose_format(PurePath(name))
-    if chosen == "text" and not format:
-        refuse_unless_text(data, name, encoding)
+    if chosen in ("text", "html", "markdown") and format != "text":
+        refuse_unless(chosen, data, name, encoding)
     languages = Languages(translator.source_lang, translator.target_lang)
     original = Original(data, name, encoding, languages, translator.memory, min_confidence, max_bytes, max_markup)
     if chosen != "docx":

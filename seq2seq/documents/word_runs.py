@@ -12,7 +12,7 @@ from itertools import groupby
 from typing import NamedTuple
 
 from seq2seq.corpora.formats.xml_stream import Element, local_name
-from seq2seq.documents.inline import Markup, Role
+from seq2seq.documents.inline import Markup, Role, is_affix
 from seq2seq.text.items import Text
 
 XML_SPACE = "{http://www.w3.org/XML/1998/namespace}space"
@@ -82,6 +82,14 @@ def _is_code(element: Element, style_path: str) -> bool:
     return style is not None and bool(_CODE_STYLE.search(_value(style, "val")))
 
 
+def _is_kept(run: Element, prose: str) -> bool:
+    """Code, hidden text and raised endings are no words of their sentence."""
+    hidden, shift = run.find("{*}rPr/{*}vanish"), run.find("{*}rPr/{*}vertAlign")
+    is_hidden = hidden is not None and _value(hidden, "val") not in ("0", "false", "off")
+    is_shifted = shift is not None and _value(shift, "val") != "baseline"
+    return is_hidden or (is_shifted and is_affix(prose)) or _is_code(run, "{*}rPr/{*}rStyle")
+
+
 def _content(element: Element) -> list[Element]:
     return [child for child in element.iterchildren("*") if local_name(child) not in _PROPERTIES]
 
@@ -108,7 +116,7 @@ def _usual_run(container: Element) -> Element | None:
     """A run with the formatting that most of the words have."""
     runs, lengths = dict[str, Element](), Counter[str]()
     for atom in _atoms(container):
-        if atom.prose and atom.run is not None and not _is_code(atom.run, "{*}rPr/{*}rStyle"):
+        if atom.prose and atom.run is not None and not _is_kept(atom.run, atom.prose):
             runs.setdefault(look := _formatting(atom.run), atom.run)
             lengths[look] += len(atom.prose)
     return runs[max(lengths, key=lengths.__getitem__)] if runs else None
@@ -124,7 +132,7 @@ def _pieces(container: Element) -> Iterator[str | Markup]:
             continue
         atoms = tuple(member for member in members if isinstance(member, _Atom))
         prose = "".join(atom.prose or "" for atom in atoms)
-        if _is_code(atoms[0].run, "{*}rPr/{*}rStyle"):
+        if _is_kept(atoms[0].run, prose):
             yield Markup(prose, "free", _Code(atoms))
         elif look == usual_look or (prose.isspace() and not re.search(r"}(u|highlight|shd|strike)'", look)):
             yield prose

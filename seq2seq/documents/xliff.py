@@ -18,6 +18,7 @@ from seq2seq.documents.messages import Message
 from seq2seq.documents.xliff_inline import kept_at_starts, pieces_of, written
 from seq2seq.documents.xml_editing import XmlEditor
 from seq2seq.errors import Seq2SeqError
+from seq2seq.text import items
 from seq2seq.text.items import TranslatedText
 
 MAX_ELEMENTS = 5000  # in a unit, whose sentences are each looked up among the others
@@ -61,6 +62,9 @@ class Xliff(Catalogue):
         self._gaps = {each: [self._gap(each, *pair) for pair in _untranslated(each)] for each in self._segments}
         self._new_notes: dict[Element, list[str]] = {}  # for each 2.0 unit that has no <notes>
 
+    def sources(self) -> set[tuple[object, ...]]:
+        return {(context_of(each), _words(source)) for each in self._segments for source in each.iterfind("{*}source")}
+
     def translations(self) -> set[tuple[object, ...]]:
         sides = [(each, each.find("{*}source"), each.find("{*}target")) for each in self._segments]
         return {
@@ -73,12 +77,13 @@ class Xliff(Catalogue):
 
     def _gap(self, segment: Element, source: Element, target: Element | None) -> _Gap:
         text = text_of(pieces_of(self._editor, source, self._kept.get(source, set())))
-        memory = self.original.memory
-        if memory and (match := memory.find(text, context_of(segment))):
-            return _Gap(source, target, match)
         spacing = next(filter(None, (each.get(_XML_SPACE) for each in (source, *source.iterancestors()))), None)
         flags = [f"{each.text}".strip() for each in segment.iterfind(".//{*}context[@context-type='x-po-flags']")]
         message = Message(text, " ".join(flags).replace(",", " ").split(), indented=spacing != "preserve")
+        memory = self.original.memory
+        if memory and (match := memory.find(text, context_of(segment))):
+            doubts = match.doubts + message.doubts_on(items.written(match.text))
+            return _Gap(source, target, match._replace(doubts=doubts))
         return _Gap(source, target, (message, self.ask(message)))
 
     def write(self, translations: Sequence[TranslatedText]) -> bytes:

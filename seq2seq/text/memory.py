@@ -30,6 +30,7 @@ class Memory:
 
     def __init__(self, pairs: Iterable[tuple[str, str]] = ()) -> None:
         self._entries: dict[Any, list[tuple[str | None, Any]]] = {}  # by the source, or by the source and its plural
+        self._tidied: dict[Any, list[tuple[str | None, Any]]] = {}  # those with white space at an end, or line breaks
         self.files: list[Path] = []
         for number, pair in enumerate(pairs, 1):
             match pair:
@@ -61,27 +62,27 @@ class Memory:
                     entries.setdefault((_key(source), pair.plural), []).append((context, tuple(pair.forms)))
             if target.strip():
                 entries.setdefault(_key(source), []).append((context, target))
+                if "\n" in source or source != source.strip():
+                    self._tidied.setdefault(_key(_unwrapped(source)), []).append((context, target))
 
     def __len__(self) -> int:
         return len(self._entries)
 
-    def _stored(self, key: Any, context: str | None) -> list[Any]:
-        """The different translations of a key, in their order. Those in the very same context exclude the rest."""
-        entries = self._entries.get(key, ())
-        same = [target for theirs, target in entries if context and theirs == context]
-        fitting = (target for theirs, target in entries if theirs == context or None in (context, theirs))
-        return list(dict.fromkeys(same or fitting))
-
     def match(self, source: str, context: str | None = None) -> Match | None:
-        """The translation of a string as a file spells it. White space at its ends need not be in the memory."""
-        found = self._stored(_key(source), context)
-        if not found and (core := source.strip()) != source and core:
+        """The translation of a string as a file spells it. Failing that, of one that differs in its layout."""
+        found, doubts = _fitting(self._entries.get(_key(source), ()), context), []
+        if not found and (core := source.strip()):
             before, _, after = source.partition(core)
-            found = [before + target.strip() + after for target in self._stored(_key(core), context)]
-        return Match(found[:1], [CONFLICT] if len(found) > 1 else []) if found else None
+            key, tidy = _key(_unwrapped(core)), str.strip if "\n" in core else _unwrapped
+            targets = _fitting([*self._entries.get(key, ()), *self._tidied.get(key, ())], context)
+            found = list(dict.fromkeys(before + tidy(target) + after for target in targets))
+            if found and "\n" in core and "\n" not in found[0].strip():
+                doubts.append(GUESSED_PLACES)
+        return Match(found[:1], [CONFLICT, *doubts] if len(found) > 1 else doubts) if found else None
 
     def match_plural(self, source: str, plural: str, forms: int, context: str | None = None) -> Match | None:
-        found = [each for each in self._stored((_key(source), plural), context) if len(each) == forms and all(each)]
+        stored = _fitting(self._entries.get((_key(source), plural), ()), context)
+        found = [each for each in stored if len(each) == forms and all(each)]
         return Match(found[0], [CONFLICT] if len(found) > 1 else []) if found else None
 
     def find(self, text: Text, context: str | None = None) -> TranslatedText | None:
@@ -102,6 +103,17 @@ class Memory:
                     doubts = found.doubts + ([] if placed[1] else [GUESSED_PLACES])
                     return TranslatedText(joined([*lead, *placed[0], *trail]), 1.0, doubts, from_memory=True)
         return None
+
+
+def _fitting(entries: Sequence[tuple[str | None, Any]], context: str | None) -> list[Any]:
+    """The different translations for a context, in their order. Those in the very same one exclude the rest."""
+    same = [target for theirs, target in entries if context and theirs == context]
+    fitting = (target for theirs, target in entries if theirs == context or None in (context, theirs))
+    return list(dict.fromkeys(same or fitting))
+
+
+def _unwrapped(text: str) -> str:
+    return " ".join(filter(None, map(str.strip, text.split("\n"))))
 
 
 def _key(source: str) -> str:

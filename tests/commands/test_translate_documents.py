@@ -59,6 +59,10 @@ def test_a_document_may_come_on_stdin(translate, tmp_path):
         ({"a.txt": SOLD}, "--input a.txt --output ./a.txt", "", "replace its original"),
         ({"a.docx": docx(run("A"))}, "--input a.docx --output a.txt", "", "another ending"),
         ({"a.md": SOLD, "b.md": docx("")}, "--input a.md --output b.md", "", "zip archive"),
+        ({"a.md": SOLD, "b.md": "Mine"}, "--input a.md --output b.md", "", "would be lost"),
+        ({"in/a.txt": SOLD, "out/a.txt": "Mine"}, "--input in --output out", "", "would be lost"),
+        ({"a.pot": HEADER, "b.pot": TEMPLATE}, "--input a.pot --output b.pot", "", "messages that a.pot lacks"),
+        ({"a.md": TEMPLATE}, "--input a.md", "", "not Markdown"),
         ({"a.json": "{}"}, "--input a.json", "", "json2po"),
         ({"strings": '<?xml version="1.0"?>\n<resources/>'}, "--input strings --output out", "", "android2po"),
         ({"a.bin": bytes(range(256))}, "--input a.bin", "", "binary"),
@@ -88,11 +92,26 @@ def test_a_refusal_names_the_cause_and_changes_nothing(translate, tmp_path, file
 @pytest.mark.skipif(os.name != "posix", reason="needs /dev/stdout")
 def test_a_log_is_appended_to_but_the_input_is_not(tiny_model, tmp_path):
     save(tmp_path, {"a.pot": TEMPLATE, "log": "Earlier work\n"})
-    for options, status in (["a.pot", "--output", "/dev/stdout"], 0), (["log"], 1):
+    for options, status in (
+        (["a.pot", "--output", "/dev/stdout"], 0),
+        (["log"], 1),
+        (["log", "--input-format", "html"], 1),
+    ):
         with (tmp_path / "log").open("ab") as log:
             command = [*COMMAND, "translate", "--model", tiny_model, "--input", *options]
             assert subprocess.run(command, cwd=tmp_path, stdout=log, stderr=subprocess.DEVNULL).returncode == status
     assert re.match("(?s)Earlier work.*vendu", (tmp_path / "log").read_text())
+
+
+def test_a_draft_is_replaced_until_someone_edits_it(translate, tmp_path):
+    save(tmp_path, {"a.md": f"{SOLD}\n\nPhone\n", "memory.tsv": MEMORY})
+    command, draft = ("--input", "a.md", "--output", "b.md"), tmp_path / "b.md"
+    translate(*command)
+    translate(*command, "--memory", "memory.tsv")
+    assert draft.read_bytes().endswith("Téléphone\n".encode())
+    draft.write_bytes(edited := draft.read_bytes() + b"Relu.\n")
+    translate(*command, status=1)
+    assert draft.read_bytes() == edited
 
 
 def test_anything_may_be_read_as_lines(translate):

@@ -32,6 +32,10 @@ from tests.documents.support import parsed, saying, translated
         ("Ann Lee<br>Main Street", "«Ann Lee»<br>«Main Street»"),
         ("It goes on and<br>on", "«It goes on and<br>on»"),
         ("{% if a > b %}Hi {{ a|x:'<' }}{% endif %}", "{% if a > b %}«Hi {{ a|x:'<' }}»{% endif %}"),
+        ("---\nlayout: a b\n---\nGo", "---\nlayout: a b\n---\n«Go»"),
+        ("<?php if ($a->b): ?>Hi <?= $a->b ?>!<?php endif", "<?php if ($a->b): ?>«Hi <?= $a->b ?>!»<?php endif"),
+        ("<% if a > b %>Hi <%= a & b %><% end %>", "<% if a > b %>«Hi <%= a & b %>»<% end %>"),
+        ("<p><i class=material-icons>home</i><p>1<sup>st</sup>", None),
         ('Go <a href="never closed', '«Go» <a href="never closed'),
     ],
 )
@@ -58,7 +62,7 @@ def test_the_page_keeps_its_encoding(head, expected):
     assert translated("html", head + b"<p>A", saying("é一")) == head + b"<p>" + expected
 
 
-@pytest.mark.parametrize("unit", ["<div>", "<b>a", "<a ", "<!--", "{{", "{% ", " ", "<i title='a b'>a<br>"])
+@pytest.mark.parametrize("unit", ["<div>", "<b>a", "<a ", "<!--", "{{", "{% ", "<%", " ", "<i title='a b'>a<br>"])
 def test_endless_markup_is_read(unit):
     page = "<p>Go</p>" + unit * 20_000
     assert ["Go"] in parsed("html", page).texts

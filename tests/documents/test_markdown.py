@@ -43,6 +43,10 @@ def tokens(markdown):
         (":::note Mind\nA b\n:::\n\n{{< box a_b >}}\n", ":::note Mind\n«A b»\n:::\n\n{{< box a_b >}}\n"),
         ("One thing.\nProf.\nLee came.", "«One thing.»\n«Prof.\nLee came.»"),
         ("---\ra: b\r---\r```\rc\r```\rD\r", "---\ra: b\r---\r```\rc\r```\r«D»\r"),
+        ("\n---\n\ntitle: A\n---\nB\n", "\n---\n\ntitle: A\n---\n«B»\n"),
+        ("Term\n: Its sense\n", "«Term»\n: «Its sense»\n"),
+        ("If \\(a_i + b\\) is \\[c\\]", "«If \\(a_i + b\\) is \\[c\\]»"),
+        ("1<sup>st</sup>", None),
         ("> [!NOTE]\n> A\n", "> [!NOTE]\n> «A»\n"),
     ],
 )

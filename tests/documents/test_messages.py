@@ -102,3 +102,19 @@ def test_a_model_that_copies_changes_no_sound_message(parts, flag):
 def test_no_apostrophe_of_the_models_quotes_a_brace():
     masked = Masked("C'est l'{x} d'%s").hide([Found(8, 11), Found(14, 16)])
     assert with_safe_apostrophes(masked).source() == "C'est l’{x} d'%s"
+
+
+@pytest.mark.parametrize(
+    ("source", "match", "doubtful"),
+    [
+        ("Hello {name}", "Salut {nom}", True),
+        ("Hello %s", "Salut %d", True),
+        ("Hello %(name)s", "Salut", True),
+        ("Hello\n", "Salut", True),
+        ("%s of %d", "%2$d de %1$s", False),
+        ("100% of it", "100 % du tout", False),
+        ("{n, plural, one {dog} other {dogs}}", "{n, plural, one {chien} other {chiens}}", False),
+    ],
+)
+def test_a_match_with_other_placeholders_is_doubtful_without_any_flag(source, match, doubtful):
+    assert bool(Message([source]).doubts_on(match)) == doubtful

@@ -30,6 +30,22 @@ def test_a_sentence_runs_through_its_cues():
     assert translated("srt", film, saying("Jamais.", 0, 1)) == f"{FIRST}Jamais.{SECOND}…\n"
 
 
+@pytest.mark.parametrize(
+    ("first", "between", "second", "joined"),
+    [
+        ("I want", SECOND, "to go.", True),
+        ("When I was young,", SECOND.replace("-->", "->"), "Tom left.", True),
+        ("You know that", SECOND, "I left.", True),
+        ("we said no more of it", SECOND.replace("00:00:", "00:10:"), "good morning", False),
+        ("Well,", SECOND, "ANN: Go.", False),
+        ("No times follow", "\n\n", "two words", False),
+    ],
+)
+def test_cues_are_joined_only_within_a_sentence(first, between, second, joined):
+    expected = f"«{first}{between}{second}»" if joined else f"«{first}»{between}«{second}»"
+    assert translated("srt", f"{FIRST}{first}{between}{second}\n") == f"{FIRST}{expected}\n"
+
+
 def test_webvtt_keeps_its_other_blocks():
     film = (
         "WEBVTT A title\n\nSTYLE\n::cue { color: red }\n\nNOTE A note\n\nA name\n"

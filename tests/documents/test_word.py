@@ -41,6 +41,7 @@ def paragraph_of(data, part="word/document.xml"):
 
 
 STYLE, CODE = '<pPr><pStyle w:val="Title"/></pPr>', '<rPr><rStyle w:val="VerbatimChar"/></rPr>'
+RAISED, HIDDEN = '<rPr><vertAlign w:val="superscript"/></rPr>', "<rPr><vanish/></rPr>"
 MARK = '<bookmarkStart w:id="0"/><bookmarkEnd w:id="0"/>'
 DELETED = "<del><r><delText>x</delText></r></del>"
 LINK = '<hyperlink w:anchor="a">{}</hyperlink>'.format
@@ -57,6 +58,8 @@ BOX = '<r><drawing><docPr descr="{}"/><txbxContent><p>{}</p></txbxContent></draw
         ("<r><t>A</t><tab/><t>B</t></r>", run("«A»") + "<r><tab/></r>" + run("«B»")),
         (run("See ") + LINK(run("it", BOLD)) + run("."), run("«See ") + LINK(run("it", BOLD)) + run(".»")),
         (run("Run ") + run("make all", CODE) + run("."), run("«Run ") + run("make all", CODE) + run(".»")),
+        (run("1") + run("st", RAISED), run("1") + run("st", RAISED)),
+        (run("A ") + run("long secret", HIDDEN) + run("."), run("«A ") + run("long secret", HIDDEN) + run(".»")),
         (BOX("A dog", run("Inside")) + run("Out"), BOX("«A dog»", run("«Inside»")) + run("«Out»")),
         (field("REF x", "Table one"), None),
         (STYLE.replace("Title", "SourceCode") + run("delete all"), None),

@@ -16,6 +16,8 @@ MEMORY = Memory(
         ("The big old dog", "Le gros vieux chien"),
         ("Run make", "Lancez-le"),
         ("One line", "Deux\nlignes"),
+        (" Name\n", " Nom\n"),
+        ("It goes on\nand on", "Ça dure\net dure"),
         ("Not <b>nested</b>", "Pas </b>imbriqué<b>"),
     ]
 )
@@ -28,6 +30,9 @@ MEMORY = Memory(
         (["Cafe\u0301"], "Bistro", []),
         (["Two"], "Deux", [CONFLICT]),
         (["One line"], "Deux lignes", []),
+        (["Name"], "Nom", []),
+        (["It goes on and on"], "Ça dure et dure", []),
+        (["The big\nold dog"], "Le gros vieux chien", [GUESSED_PLACES]),
         ([BOLD, "Phone", END], "<b>Téléphone</b>", []),
         (["A ", BOLD, "red", END, " car"], "Une voiture <b>rouge</b>", []),
         (["The big", WRAP, "old dog"], "Le gros\n  vieux chien", []),

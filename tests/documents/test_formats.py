@@ -1,0 +1,24 @@
+import pytest
+
+from seq2seq.documents.formats import recognise
+
+
+@pytest.mark.parametrize(
+    ("start", "what"),
+    [
+        ('["The dog", "A cat"]', "JSON"),
+        ("{\n  // A note\n  title: 'A'", "JSON"),
+        ("<!-- a > b -->\n<resources>", "XML"),
+        ("<!DOCTYPE TS>\n<TS>", "XML"),
+        ("<head><title>", "an HTML page"),
+        ("<?php\nreturn [];", "a program"),
+        ("---\ntitle: A\n---\n", "Markdown with front matter"),
+        ('["Quoted"](link) is prose', None),
+        ("<header> is a tag", None),
+        ("{name}: hello", None),
+        ("--- Tom: hello", None),
+    ],
+)
+def test_a_file_is_known_by_its_start(start, what):
+    kind = recognise(start.encode())
+    assert (kind and kind.what) == what
