@@ -50,16 +50,21 @@ class _Service:
         return Work(answer, steps, WEIGHTS_PER_CHARACTER * characters * max(1, pair.tokens_per_character**2))
 
     async def _answer(self, request: Request, work: Work, question: Any, weight: int) -> Any:
-        """The work is dropped if the client hangs up, which is all that there is left to receive."""
-        answer = self._lanes.submit(work, question, weight)
-        hang_up = asyncio.ensure_future(request.receive())
-        hang_up.add_done_callback(lambda _: answer.cancel())
+        """The work is dropped if the client hangs up."""
+        answer, closed = self._lanes.submit(work, question, weight), request.scope["state"]["closed"]
+
+        def drop(_: object) -> None:
+            answer.cancel()
+
+        closed.add_done_callback(drop)
         try:
             return await answer
         except asyncio.CancelledError:
-            if hang_up.done():
+            if closed.done():
                 raise ClientDisconnect from None
             raise
+        finally:
+            closed.remove_done_callback(drop)
 
     async def translate(self, request: Request) -> Response:
         query = await self._reader.texts(request, Query)

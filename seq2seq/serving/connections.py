@@ -15,7 +15,8 @@ MOST_CONNECTIONS = 1000
 MOST_HEADER_BYTES = 100_000  # with the address, which may hold the text
 MOST_PIPELINED = 100  # requests sent ahead of their answers
 HEADER_SECONDS = 10
-TRANSFER_SECONDS = 60  # to send a body, or to read an answer
+BODY_SECONDS = 30
+ANSWER_SECONDS = 60  # to read it
 _SLICE = 16_384  # bytes parsed between two looks at the limits
 _SPARE_FILES = 100
 
@@ -67,6 +68,8 @@ class Connection(HttpToolsProtocol):
 
     def connection_made(self, transport: asyncio.Transport) -> None:  # type: ignore[override]
         super().connection_made(cast(asyncio.Transport, _Gathering(transport)))
+        self._closed = self.loop.create_future()
+        self.app_state = {"closed": self._closed}  # each request finds it in its scope's state
         self._timer = self.loop.call_later(HEADER_SECONDS, self._watch)
         self._wait(HEADER_SECONDS)
         if len(self.connections) > most_connections():
@@ -74,6 +77,7 @@ class Connection(HttpToolsProtocol):
 
     def connection_lost(self, exc: Exception | None) -> None:
         self._timer.cancel()
+        self._closed.set_result(None)
         super().connection_lost(exc)
 
     def data_received(self, data: bytes) -> None:
@@ -89,7 +93,7 @@ class Connection(HttpToolsProtocol):
                 self._drop()
 
     def on_headers_complete(self) -> None:
-        self._wait(TRANSFER_SECONDS)
+        self._wait(BODY_SECONDS)
         super().on_headers_complete()
 
     def on_body(self, body: bytes) -> None:
@@ -100,11 +104,12 @@ class Connection(HttpToolsProtocol):
         self._header_bytes = 0
         if not self.cycle.response_complete:
             self._deadline = None
+        self.flow.resume_reading()  # a long body pauses it, and then a hang-up would go unseen
         super().on_message_complete()
 
     def on_response_complete(self) -> None:
         if self.transport.get_write_buffer_size():
-            self._wait(TRANSFER_SECONDS)
+            self._wait(ANSWER_SECONDS)
         elif not self.pipeline:
             self._wait(HEADER_SECONDS)
         super().on_response_complete()
@@ -116,12 +121,14 @@ class Connection(HttpToolsProtocol):
     def _watch(self) -> None:
         """One slow timer for a connection costs less than a new one for each request."""
         if self._deadline is None and self.flow.write_paused:
-            self._wait(TRANSFER_SECONDS)
+            self._wait(ANSWER_SECONDS)
         left = HEADER_SECONDS if self._deadline is None else self._deadline - time.monotonic()
         if left > 0:
             self._timer = self.loop.call_later(min(left, HEADER_SECONDS), self._watch)
-        else:
-            self._drop()
+            return
+        if self.cycle and not self.cycle.response_started:
+            self._send_error("408 Request Timeout", "Invalid request: the body did not arrive")
+        self._drop()
 
     def _make_room(self) -> None:
         """The client that has kept us waiting longest gives way."""
@@ -140,9 +147,12 @@ class Connection(HttpToolsProtocol):
         """What else the client sends is thrown away. Hanging up at once would hide the answer from it."""
         if self.cycle and not self.cycle.response_complete:  # another answer is due first
             return self._drop()
-        body = bytes(Json({"error": message}).body)
-        head = f"HTTP/1.1 {status}\r\ncontent-type: application/json\r\ncontent-length: {len(body)}\r\n"
-        self.transport.write(f"{head}connection: close\r\n\r\n".encode() + body)
+        self._send_error(status, message)
         self.transport.write_eof()
         self._refused = True
         self._wait(HEADER_SECONDS)
+
+    def _send_error(self, status: str, message: str) -> None:
+        body = bytes(Json({"error": message}).body)
+        head = f"HTTP/1.1 {status}\r\ncontent-type: application/json\r\ncontent-length: {len(body)}\r\n"
+        self.transport.write(f"{head}connection: close\r\n\r\n".encode() + body)

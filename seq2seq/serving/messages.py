@@ -12,7 +12,7 @@ from pydantic import BaseModel, ValidationError
 from starlette.datastructures import UploadFile
 from starlette.exceptions import HTTPException
 from starlette.formparsers import MultiPartException, MultiPartParser
-from starlette.requests import ClientDisconnect, Request
+from starlette.requests import Request
 from starlette.responses import Response
 from starlette.types import Receive, Scope, Send
 
@@ -20,7 +20,6 @@ from seq2seq.serving.forms import File, Limits, Texts, Upload
 
 MOST_TEXTS = 1000
 MOST_FIELDS = 20
-BODY_SECONDS = 30
 LINGER_SECONDS = 2
 SMALL_BODY = 65_536  # bytes: room for the other fields, and a body that is never turned away for want of memory
 MOST_HELD_BYTES = 50_000_000  # in all the bodies that are arriving
@@ -90,16 +89,13 @@ class Reader:
             raise Unread(413, f"Invalid request: {too_large}")
         body = bytearray()
         try:
-            async with asyncio.timeout(BODY_SECONDS):
-                async for chunk in request.stream():
-                    body += chunk
-                    self._held += len(chunk)
-                    if len(body) > most:
-                        raise Unread(413, f"Invalid request: {too_large}")
-                    if len(body) > SMALL_BODY and self._held > self._most_held:
-                        raise Unread(429, "Slow down: too many files are arriving", {"Retry-After": "1"})
-        except (TimeoutError, ClientDisconnect):
-            raise Unread(408, "Invalid request: the body did not arrive") from None
+            async for chunk in request.stream():
+                body += chunk
+                self._held += len(chunk)
+                if len(body) > most:
+                    raise Unread(413, f"Invalid request: {too_large}")
+                if len(body) > SMALL_BODY and self._held > self._most_held:
+                    raise Unread(429, "Slow down: too many files are arriving", {"Retry-After": "1"})
         finally:
             self._held -= len(body)
         return bytes(body)

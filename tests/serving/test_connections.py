@@ -24,7 +24,7 @@ def test_idle_connections_give_way_to_a_request(port, monkeypatch):
 
 def test_a_silent_or_stalled_client_is_timed_out_but_a_waiting_one_is_not(pair, monkeypatch):
     monkeypatch.setattr(connections, "HEADER_SECONDS", 1)
-    monkeypatch.setattr(connections, "TRANSFER_SECONDS", 1)
+    monkeypatch.setattr(connections, "BODY_SECONDS", 1)
     with serving(pair) as port, ThreadPoolExecutor() as pool, held(monkeypatch) as hold, ExitStack() as stack:
         waiting = pool.submit(ask, port, q=SENTENCES[0])
         assert hold.started.acquire(timeout=PATIENCE)
@@ -32,7 +32,7 @@ def test_a_silent_or_stalled_client_is_timed_out_but_a_waiting_one_is_not(pair, 
         clients = [stack.enter_context(connect(port)) for _ in starts]
         for client, start in zip(clients, starts, strict=True):
             client.sendall(start)
-        assert [until_closed(client)[:12] for client in clients] == [b"", b"", b"", b"HTTP/1.1 200"]
+        assert [until_closed(client)[:12] for client in clients] == [b"", b"", b"HTTP/1.1 408", b"HTTP/1.1 200"]
         hold.release.set()
         assert waiting.result().status == 200
 

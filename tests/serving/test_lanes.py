@@ -26,7 +26,7 @@ def test_limits_count_the_work_and_not_the_characters(port):
 def test_a_sentence_passes_long_requests_and_abandoned_ones_are_dropped(pair, monkeypatch, characters):
     with serving(pair, most_characters=50_000) as port, held(monkeypatch, longer_than=10) as hold:
         with connect(port) as running, connect(port) as waiting:
-            running.sendall(request_bytes(q=PROSE[:characters]))
+            running.sendall(request_bytes(q=PROSE[:characters], api_key="a" * 300_000))  # a long body pauses reading
             assert hold.started.acquire(timeout=PATIENCE)
             waiting.sendall(request_bytes(q=PROSE[:characters]))
             assert ask(port, q=SENTENCES[0]).status == 200
