@@ -3,7 +3,7 @@
 import logging
 import os
 from collections.abc import Callable, Iterator
-from contextlib import AbstractContextManager, nullcontext
+from contextlib import AbstractContextManager, nullcontext, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -144,6 +144,7 @@ def _reason_to_skip(path: Path, format: Format | None, only: Format | None, in_p
         return f"not {only}"
     if in_place and (format not in CATALOGUES or plain_name(path).suffix.lower() == ".pot"):
         return "since only catalogues are filled in place"
-    if format == "text" and os.access(path, os.R_OK) and recognise(next(read_bytes(path), b"")):
-        return "not plain text"
+    with suppress(Seq2SeqError):  # a file that cannot be read fails in its turn
+        if format == "text" and recognise(next(read_bytes(path), b"")):
+            return "not plain text"
     return None

@@ -41,6 +41,8 @@ _IGNORED = re.compile(
 )
 _TEMPLATE = r"\{\{[^{}]*+\}\}|\{%(?:[^{}%]|%(?!\}))*+%\}"  # its signs must not be escaped
 _SERVER_CODE = re.compile(r"<\?(?:php\s|=).*?(?:\?>|\Z)|<%(?:[^<%]|<(?!%)|%(?!>))*+%>", re.DOTALL)
+# In XHTML any element may close itself. HTML would take the rest of the page for the content of a <title/>.
+_ONLY_XML = re.compile(rf"<(?!(?:{'|'.join(_VOID)})\b)\w[^<>]*+(?<=/)>|<!\[CDATA\[.*?(?:\]\]>|\Z)", re.DOTALL)
 _NOT_PROSE = re.compile(rf"(?P<template>{_TEMPLATE})|(?<![ \t\f])[ \t\f]*+\n[ \t\f\n]*+")
 _VALUE = re.compile(r"""=\s*+(["']?)""")
 _CHARSET = re.compile(rb"""<(?:meta\s[^<>]*?charset|\?xml\s[^<>]*?encoding)\s*=\s*["']?([\w:-]+)""", re.IGNORECASE)
@@ -60,7 +62,8 @@ class Page(MarkedUp):
         super().__init__(source, original)
         self._encoding = encoding
         body = end_of_front_matter(source)
-        add_html(self, body, source[body:])
+        is_xml = self.original.name.lower().endswith(".xhtml") or source.lstrip().startswith("<?xml")
+        add_html(self, body, _ONLY_XML.sub(_as_comment, source[body:]) if is_xml else source[body:])
 
     def write(self, translations: Sequence[TranslatedText]) -> bytes:
         return self.original.encoded(self.written(translations), self._encoding, "xmlcharrefreplace")
@@ -115,6 +118,12 @@ def _as_template(code: re.Match[str]) -> str:
     """PHP or ERB as a template's tag of the same length. The parser would end it at its first `>`."""
     prints = re.match(r"<[?%]=|<\?php\s++echo\b", code[0])
     return ("{{" if prints else "{%") + "_" * (len(code[0]) - 4) + ("}}" if prints else "%}")
+
+
+def _as_comment(markup: re.Match[str]) -> str:
+    """Of the same length. Where a comment does not fit, a declaration does."""
+    length = len(markup[0])
+    return "<!--".ljust(length - 3) + "-->" if length >= len("<!---->") else "<!".ljust(length - 1) + ">"
 
 
 def _parse(html: str) -> Node:

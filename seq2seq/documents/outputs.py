@@ -43,9 +43,12 @@ def check_output(input: Path | None, output: Path | None, format: Format, resour
         return
 
     name, start = plain_name(output), _start(output) if output.is_file() else b""
+    if start.startswith(b'{"line": '):  # our own JSON Lines, which may be replaced
+        start = b""
     named = format_named(name)
     if format == "text":  # lines may be saved under most names, but not over a document
-        misnamed = named in (*CATALOGUES, "docx") or (named not in (None, "text") and bool(start))
+        is_document = named not in (None, "text") or bool(way_round(name))
+        misnamed = named in (*CATALOGUES, "docx") or (is_document and bool(start))
     else:
         misnamed = bool(way_round(name)) or named not in (None, format, "docx" if format == "docx" else "text")
     if misnamed:
@@ -54,7 +57,7 @@ def check_output(input: Path | None, output: Path | None, format: Format, resour
             "Give --output another ending, or name the input's format with --input-format"
         )
     found = recognise(start)
-    if found and format not in found.formats and not start.startswith(b'{"line": '):  # our own JSON Lines
+    if found and format not in found.formats:
         raise Seq2SeqError(f"{output} seems to be {found.what}, and would be lost. Name another file, or delete it")
 
 
@@ -91,7 +94,9 @@ def _receipt(blocks: Iterable[bytes]) -> Path:
 def check_catalogue_output(catalogue: Catalogue, format: Format, input: Path | None, output: Path | None) -> None:
     if output is None or descriptor_named(output) is not None:
         return
-    language, wanted = _language_named(output), catalogue.original.languages.target
+    source, wanted = catalogue.original.languages
+    keeps_name = input is not None and input.name == output.name and plain_name(output).stem != source
+    language = _language_named(output, by_name=output.is_file() or keeps_name)
     if language and wanted and base(language) != base(wanted):
         raise OtherLanguages(f"{output} is the place of a catalogue in {language}, but the model writes {wanted}")
     if not output.is_file() or is_in_place(input, output) or not _start(output).strip():
@@ -114,10 +119,10 @@ def check_catalogue_output(catalogue: Catalogue, format: Format, input: Path | N
         )
 
 
-def _language_named(path: Path) -> str | None:
-    """gettext's two layouts are `de/LC_MESSAGES/app.po` and `de.po`. The second counts only if the file is there."""
+def _language_named(path: Path, by_name: bool) -> str | None:
+    """gettext's two layouts are `de/LC_MESSAGES/app.po` and `de.po`. A name that the user has just chosen says less."""
     folder, stem = path.absolute().parent, plain_name(path).stem
     if folder.name == "LC_MESSAGES":
         code = folder.parent.name.partition("@")[0]
         return code if is_code(code) else None
-    return stem if path.is_file() and re.fullmatch("[a-z]{2}(_[A-Z]{2})?", stem) and is_code(stem) else None
+    return stem if by_name and re.fullmatch("[a-z]{2}(_[A-Z]{2})?", stem) and is_code(stem) else None

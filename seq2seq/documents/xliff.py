@@ -147,8 +147,8 @@ class Xliff(Catalogue):
             editor.add_after(after, editor.element(segment, "note", {"from": AUTHOR}, note))
             return
         unit = segment.getparent()
-        if segment.getnext() is not None or next(segment.itersiblings("{*}segment", preceding=True), None) is not None:
-            note = f"segment {escape(segment.get('id') or '')}".rstrip() + f": {note}"
+        if len(segments := unit.findall("{*}segment")) > 1:
+            note = f"segment {escape(segment.get('id') or str(segments.index(segment) + 1))}: {note}"
         markup = editor.element(unit, "note", {"category": AUTHOR, "appliesTo": "target"}, note)
         if others := unit.findall("{*}notes/{*}note"):
             editor.add_after(others[-1], markup)

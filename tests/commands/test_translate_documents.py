@@ -63,6 +63,7 @@ def test_a_document_may_come_on_stdin(translate, tmp_path):
         ({"in/a.txt": SOLD, "out/a.txt": "Mine"}, "--input in --output out", "", "would be lost"),
         ({"a.pot": HEADER, "b.pot": TEMPLATE}, "--input a.pot --output b.pot", "", "messages that a.pot lacks"),
         ({"a.md": TEMPLATE}, "--input a.md", "", "not Markdown"),
+        ({"a.csv": "a,b"}, "--output a.csv", SOLD, "another ending"),
         ({"a.json": "{}"}, "--input a.json", "", "json2po"),
         ({"strings": '<?xml version="1.0"?>\n<resources/>'}, "--input strings --output out", "", "android2po"),
         ({"a.bin": bytes(range(256))}, "--input a.bin", "", "binary"),
@@ -128,6 +129,7 @@ def test_a_folder_is_mirrored(translate, tmp_path):
         "fr/LC_MESSAGES/app.po": TEMPLATE,
     }
     others = {"logo.png": b"\x89PNG", ".git/e.md": SOLD, "de/LC_MESSAGES/app.po": TEMPLATE, "f.srt": "No times"}
+    others |= {"de.po": TEMPLATE, "g.txt.gz": "Not compressed"}
     save(tmp_path / "in", wanted | others)
     _, said = translate("--input", "in", "--output", "in/out", status=1)
     written = contents(tmp_path / "in/out")
@@ -137,6 +139,7 @@ def test_a_folder_is_mirrored(translate, tmp_path):
     assert all(name in said.replace("\\", "/") for name in ("logo.png", ".git", "de/LC_MESSAGES/app.po", "f.srt"))
 
     (tmp_path / "in/f.srt").unlink()
+    (tmp_path / "in/g.txt.gz").unlink()
     shutil.rmtree(tmp_path / "in/out/fr")
     translate("--input", "in", "--output", "in/out")
     assert contents(tmp_path / "in/out").keys() == wanted.keys()

@@ -36,6 +36,10 @@ from tests.documents.support import parsed, saying, translated
         ("<?php if ($a->b): ?>Hi <?= $a->b ?>!<?php endif", "<?php if ($a->b): ?>«Hi <?= $a->b ?>!»<?php endif"),
         ("<% if a > b %>Hi <%= a & b %><% end %>", "<% if a > b %>«Hi <%= a & b %>»<% end %>"),
         ("<p><i class=material-icons>home</i><p>1<sup>st</sup>", None),
+        (
+            "<?xml version='1.0'?><title/><script src='a'/><p>A<b/><![CDATA[> b]]><img alt='C'/>",
+            "<?xml version='1.0'?><title/><script src='a'/><p>«A»<b/><![CDATA[> b]]><img alt='«C»'/>",
+        ),
         ('Go <a href="never closed', '«Go» <a href="never closed'),
     ],
 )

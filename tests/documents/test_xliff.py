@@ -149,3 +149,9 @@ def test_real_xliff_gains_only_targets_and_notes(real_data, name):
     sources, targets = (etree.fromstring(after.encode()).findall(f".//{{*}}{side}") for side in ("source", "target"))
     assert blanked(after) == before
     assert list(map(len, sources)) == list(map(len, targets))
+
+
+def test_a_note_numbers_a_segment_that_has_no_id():
+    segments = "<segment><source>One.</source></segment><segment><source>Two.</source></segment>"
+    filled = translated("xliff", f'<xliff version="2.0"><file><unit id="a">{segments}</unit></file></xliff>')
+    assert "segment 1: draft" in filled and "segment 2: draft" in filled
