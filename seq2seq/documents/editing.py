@@ -35,9 +35,14 @@ def newline_of(text: str) -> str:
     return found[0] if found else "\n"
 
 
+def with_line_feeds(text: str) -> str:
+    """Neither a pattern nor Markdown's parser takes a CR alone as the end of a line."""
+    return re.sub(r"\r(?!\n)", "\n", text)
+
+
 def end_of_front_matter(source: str) -> int:
     """Where the body starts, after the settings that site generators read. 0 if there are none."""
-    found = _FRONT_MATTER.match(re.sub(r"\r(?!\n)", "\n", source))
+    found = _FRONT_MATTER.match(with_line_feeds(source))
     return found.end() if found else 0
 
 

@@ -9,10 +9,10 @@ from typing import Any, NamedTuple
 import pyromark
 
 from seq2seq.documents.document import Original, Summary
-from seq2seq.documents.editing import MarkedUp, Spell, end_of_front_matter, escaping
+from seq2seq.documents.editing import MarkedUp, Spell, end_of_front_matter, escaping, with_line_feeds
 from seq2seq.documents.html import INLINE, add_html, read_tag
 from seq2seq.documents.inline import Markup, is_affix
-from seq2seq.documents.markdown_writing import OPTIONS, Unwritable, structure, with_line_feeds, write_inline
+from seq2seq.documents.markdown_writing import OPTIONS, Unwritable, structure, write_inline
 from seq2seq.errors import Seq2SeqError
 from seq2seq.text.items import Text, TranslatedText
 

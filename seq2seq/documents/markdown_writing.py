@@ -8,7 +8,7 @@ from itertools import pairwise
 import pyromark
 from pyromark import Options
 
-from seq2seq.documents.editing import Spell
+from seq2seq.documents.editing import Spell, with_line_feeds
 from seq2seq.documents.inline import without_empty_lines
 from seq2seq.text.items import Item, Text, joined
 
@@ -30,11 +30,6 @@ _EMPHASIS = re.compile(r"[*_~]+")
 
 class Unwritable(Exception):
     """No spelling of a translation has the structure of its source."""
-
-
-def with_line_feeds(markdown: str) -> str:
-    """The parser does not take a CR alone as the end of a line."""
-    return re.sub(r"\r(?!\n)", "\n", markdown)
 
 
 def structure(markdown: str) -> Counter[str]:
