@@ -18,6 +18,7 @@ from seq2seq.text.tokenizer import MARK
 _NEARLY_ALL = 0.99
 _LAST_STOP = re.compile(rf"(?<=[^\s{STOPS}])\s?[{STOPS}]\Z")
 _LAST_PAUSE = re.compile(rf"\s?(?:[{PAUSES}…]|\.\.\.)\Z")
+_FIRST_WORD = re.compile(r"\w*")
 _ELLIPSES = ("...", "…")
 
 
@@ -25,14 +26,15 @@ class Completion(NamedTuple):
     ending: str | None = None  # what was typed where the model reads a stop: nothing, a comma or an ellipsis
     small: bool = False  # it starts with a small letter
     capital: bool = False  # which the model reads as a capital
+    lowered: bool = False  # or the other way round
 
 
 _NONE = Completion()
 
 
 class Completing:
-    def __init__(self, settings: Settings, target_lexicon: Lexicon) -> None:
-        self._settings, self._target_lexicon = settings, target_lexicon
+    def __init__(self, settings: Settings, lexicon: Lexicon, target_lexicon: Lexicon) -> None:
+        self._settings, self._lexicon, self._target_lexicon = settings, lexicon, target_lexicon
 
     @staticmethod
     def fit(sample: Sequence[tuple[str, str]], settings: Settings) -> Settings:
@@ -48,24 +50,28 @@ class Completing:
 
     def apply(self, masked: Masked) -> tuple[Masked, Completion]:
         text, settings = masked.text, self._settings
-        if not text or (text[-1] in STOPS and not text[0].islower() and not text.endswith(_ELLIPSES)):
+        if not text:
             return masked, _NONE
         if not settings.usual_stop:  # the model knows fragments, but it must still end one as it was typed
             if settings.split_sentences and text.endswith(_ELLIPSES):
                 return masked, Completion("…" if text[-1] == "…" else "...")
             return masked, Completion("") if settings.split_sentences and _lacks_stop(text) else _NONE
-        first, space, _ = text.partition(" ")  # a lone word with a capital would be a name, and `iPhone` is one
-        capital = upper(text[0], settings.source_lang)
-        small = settings.needs_capital and text[0].islower() and first.islower()
-        if adds_capital := small and bool(space) and capital in settings.alphabet:
-            text = capital + text[1:]
+        first = _FIRST_WORD.match(text)[0]  # type: ignore[index]
+        language = settings.source_lang
+        lowered, capitalised = lower(first, language), upper(first[:1], language) + first[1:]
+        prefers_small = first[1:].islower() and self._lexicon.prefers_small(capitalised, lowered)
+        small = settings.needs_capital and first.islower()  # not `iPhone`
+        # A lone word with a capital would be a name.
+        adds_capital = small and " " in text and not prefers_small and capitalised[0] in settings.alphabet
+        lowers = prefers_small and first != lowered and settings.recase_capitals and settings.needs_capital
+        text = (capitalised if adds_capital else lowered if lowers else first) + text[len(first) :]
         ending = None
         if (pause := _LAST_PAUSE.search(text[-4:])) and len(text) > len(pause[0]):
             text, ending = text[: -len(pause[0])], pause[0]
         elif _lacks_stop(text):
             ending = ""
         return masked.with_text(text if ending is None else text + settings.usual_stop), Completion(
-            ending, small, adds_capital
+            ending, small, adds_capital, lowers
         )
 
     def undo(self, masked: Masked, completion: Completion) -> Masked:
@@ -76,6 +82,8 @@ class Completing:
             text = text if "¿" in text or "¡" in text else _LAST_PAUSE.sub("", _LAST_STOP.sub("", text))
             is_foreign = is_unspaced(completion.ending[-1:]) and not is_unspaced(text[-1:])  # `，` after English
             text += unicodedata.normalize("NFKC", completion.ending) if is_foreign else completion.ending
+        if completion.lowered:
+            text = upper(text[:1], self._settings.target_lang) + text[1:]
         word = re.split(r"\W", text, maxsplit=1)[0]
         if completion.small and word.istitle():  # unless it is better known with its capital, as a name is
             lowered = lower(word, self._settings.target_lang)

@@ -73,6 +73,10 @@ class Lexicon:
         """Of the commonest words, from 0."""
         return {word: rank for rank, word in enumerate(islice(filter(str.isalpha, self._entries), _COMMON[0]))}
 
+    @cached_property
+    def _endings(self) -> Counter[str]:
+        return Counter(word[-4:] for word in self._entries if word.islower())
+
     def _entry(self, word: str) -> tuple[int, int]:
         return self._entries.get(word if word.isascii() else normalise(word), (0, 0))
 
@@ -86,6 +90,10 @@ class Lexicon:
         if not word.islower():
             return len(pieces) == 1
         return len(pieces) <= 2 or -self._tokenizer.log_probability(pieces) < 1.5 * len(word) + 8
+
+    def looks_derived(self, word: str) -> bool:
+        """Whether a long word ends as many ordinary ones do, which a name seldom does: `authentication`."""
+        return len(word) > 8 and self._endings[word[-4:]] >= 30
 
     def can_write(self, word: str) -> bool:
         """Whether the model can be trusted with a word that has capitals, to translate it or to copy it."""
@@ -124,6 +132,10 @@ class Lexicon:
             return 2 * self.count(word) >= self.count(lowered)
         with_capital, without = (self._tokenizer.log_probability(self._pieces(each)) for each in (word, lowered))
         return with_capital > without - 1
+
+    def prefers_small(self, word: str, lowered: str) -> bool:
+        """Whether a word is one piece in small letters, but is spelt out with a capital: `buy`, `B u y`."""
+        return word != lowered and len(self._pieces(lowered)) == 1 and len(self._pieces(word)) > 1
 
     def usual_case(self, word: str, lowered: str) -> str:
         """The word in small letters, unless it is better known with a first capital or as an acronym."""

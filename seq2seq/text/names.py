@@ -111,7 +111,10 @@ class Names:
     def _hidden(self, text: str, run: list[re.Match[str]], rarities: list[Rarity]) -> list[bool]:
         """A capital that nothing else explains makes a name: `Mr Grove`, `Trinity House`. A title stays prose."""
         lexicon, words = self._lexicon, [word[0] for word in run]
-        if opens_clause(text, run[0].start()) and rarities[0] != "rare":
+        is_opening = opens_clause(text, run[0].start())
+        if is_opening and len(run) == 1 and lexicon.looks_derived(words[0]):
+            return [False]
+        if is_opening and rarities[0] != "rare":
             is_common = rarities[0] != "odd" or lexicon.can_write(words[0].lower())  # `Meet`, unlike `Dr`
             rarities = ["known" if is_common or "rare" not in rarities else "odd", *rarities[1:]]
         capitals = [(word, rarity) for word, rarity in zip(words, rarities, strict=True) if word[1:].isupper()]

@@ -68,7 +68,7 @@ class Pipeline:
             Names(settings, codec.lexicon),
             self._casing,
             self._spelling,
-            Completing(settings, target_lexicon),
+            Completing(settings, codec.lexicon, target_lexicon),
             Spacing(),
         ]
         self._is_usual = lru_cache(maxsize=1 << 16)(self._leaves_alone)
