@@ -23,7 +23,7 @@ _ELLIPSES = ("...", "…")
 
 
 class Completion(NamedTuple):
-    ending: str | None = None  # what was typed where the model reads a stop: nothing, a comma or an ellipsis
+    ending: str | None = None  # what was typed in the place of a stop: nothing, a comma or an ellipsis
     small: bool = False  # it starts with a small letter
     capital: bool = False  # which the model reads as a capital
     lowered: bool = False  # or the other way round
@@ -52,10 +52,10 @@ class Completing:
         text, settings = masked.text, self._settings
         if not text:
             return masked, _NONE
+        ellipsis = next((each for each in _ELLIPSES if text.endswith(each)), None)
         if not settings.usual_stop:  # the model knows fragments, but it must still end one as it was typed
-            if settings.split_sentences and text.endswith(_ELLIPSES):
-                return masked, Completion("…" if text[-1] == "…" else "...")
-            return masked, Completion("") if settings.split_sentences and _lacks_stop(text) else _NONE
+            ending = "" if _lacks_stop(text) else ellipsis
+            return masked, Completion(ending) if settings.split_sentences else _NONE
         first = _FIRST_WORD.match(text)[0]  # type: ignore[index]
         language = settings.source_lang
         lowered, capitalised = lower(first, language), upper(first[:1], language) + first[1:]
@@ -65,14 +65,12 @@ class Completing:
         adds_capital = small and " " in text and not prefers_small and capitalised[0] in settings.alphabet
         lowers = prefers_small and first != lowered and settings.recase_capitals and settings.needs_capital
         text = (capitalised if adds_capital else lowered if lowers else first) + text[len(first) :]
-        ending = None
-        if (pause := _LAST_PAUSE.search(text[-4:])) and len(text) > len(pause[0]):
-            text, ending = text[: -len(pause[0])], pause[0]
+        ending = ellipsis
+        if not ellipsis and (pause := _LAST_PAUSE.search(text[-2:])) and len(text) > len(pause[0]):
+            text, ending = text[: -len(pause[0])] + settings.usual_stop, pause[0]
         elif _lacks_stop(text):
-            ending = ""
-        return masked.with_text(text if ending is None else text + settings.usual_stop), Completion(
-            ending, small, adds_capital, lowers
-        )
+            text, ending = text + settings.usual_stop, ""
+        return masked.with_text(text), Completion(ending, small, adds_capital, lowers)
 
     def undo(self, masked: Masked, completion: Completion) -> Masked:
         if completion is _NONE:

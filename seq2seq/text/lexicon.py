@@ -20,7 +20,7 @@ _DIGITS = re.compile(r"\d+")
 def count_words(sample: Sequence[tuple[str, str]]) -> bytes:
     """The table. Each line has a word, how often it occurs in the sources, and how often their targets copy it.
 
-    Digits count as 0, so `0th` is a word. A sentence's first word counts in small letters, if it is ever written so.
+    Digits count as 0, so `0th` is a word. A sentence's first word counts in its usual case, and again as `^Word`.
     """
     import regex  # unlike re, it keeps combining marks within a word
 
@@ -34,6 +34,8 @@ def count_words(sample: Sequence[tuple[str, str]]) -> bytes:
     for first, count in firsts.items():
         usual = first.lower() if counts[first.lower()] > counts[first] + copies[first] else first
         counts[usual] += count
+        if usual != first:
+            counts["^" + first] = count
     for tally in counts, copies:
         for numbered in [each for each in tally if not each.isalpha()]:
             count = tally.pop(numbered)
@@ -134,8 +136,12 @@ class Lexicon:
         return with_capital > without - 1
 
     def prefers_small(self, word: str, lowered: str) -> bool:
-        """Whether a word is one piece in small letters, but is spelt out with a capital: `buy`, `B u y`."""
-        return word != lowered and len(self._pieces(lowered)) == 1 and len(self._pieces(word)) > 1
+        """Whether a first word is well known in small letters, but seldom opens a sentence: `buy`, `B u y`."""
+        if word == lowered or len(self._pieces(lowered)) > 1:
+            return False
+        if self.table is not None:
+            return len(self._pieces(word)) > 1 and self.count("^" + word) + self.count(word) < _WELL_KNOWN
+        return len(self._pieces(word)) > 2
 
     def usual_case(self, word: str, lowered: str) -> str:
         """The word in small letters, unless it is better known with a first capital or as an acronym."""

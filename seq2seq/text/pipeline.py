@@ -73,9 +73,10 @@ class Pipeline:
         ]
         self._is_usual = lru_cache(maxsize=1 << 16)(self._leaves_alone)
         self._filler = "".join(filter(str.islower, settings.alphabet))[:8]  # a word that is no function word
+        # Words of known letters with ordinary punctuation, and none like `yyyy` or `Y-m-d`.
         letters = re.escape("".join(filter(str.isalpha, settings.alphabet))) or "a"
         word = rf"(?!([A-Za-z])\{{}}+\b)[{letters}]{{{{1,40}}}}+"
-        self._plain = re.compile(rf"{word.format(1)}(?:(?:,? |['-]){word.format(2)})*+[.!?]?")
+        self._plain = re.compile(rf"(?=.*?\w\w){word.format(1)}(?:(?:,? |'|(?<=\w\w)-){word.format(2)})*+[.!?]?")
 
     def prepare_all(
         self, texts: Sequence[Text], split: bool | None, glossary: Glossary | None, memory: Memory | None

@@ -42,6 +42,7 @@ _RUN_ON = regex.compile(
 _ABBREVIATION = regex.compile(r"(?:\p{L}\.)+\p{L}|\p{Lu}\p{Ll}\.\p{Lu}")
 _DASHES = regex.compile(r"[-‐‑–]{1,2}")
 _REPEATED = regex.compile(r"([A-Za-z])\1+")  # yyyy, MM, III
+_LETTERS_ALONE = regex.compile(r"[A-Za-z](?:-[A-Za-z])+")  # Y-m-d
 _LONGEST_WORD = 60
 
 
@@ -92,6 +93,9 @@ class Prose:
         if len(word) <= _LONGEST_WORD:
             if self._is_prose(word):
                 return None
+            left, slash, right = word.partition("/")
+            if slash and all(len(each) > 1 and self._lexicon.is_common(each) for each in (left, right)):  # and/or
+                return Found(start + len(left), end - len(right), "tag") if self._settings.carry_signs else None
             start, end = self._without_affixes(word, start)
             word = text[start:end]
         if word == MARK:
@@ -105,6 +109,8 @@ class Prose:
 
     def _is_prose(self, word: str) -> bool:
         if self._word.fullmatch(word):
+            if _LETTERS_ALONE.fullmatch(word):
+                return False
             repeats = (each for each in word.split("-") if _REPEATED.fullmatch(each))
             return all(self._lexicon.knows(each) and not self._quantities.is_unit(each) for each in repeats)
         if _DASHES.fullmatch(word) or _ABBREVIATION.fullmatch(word):
@@ -114,8 +120,6 @@ class Prose:
             if run_on[2]:  # not `System.Console`
                 return left.islower() and self._knows(left) and self._lexicon.is_function_word(right)
             return self._knows(left) or self._knows(regex.split("['’]", right)[-1])
-        if word.count("/") == 1 and "/" in self._settings.alphabet:  # and/or
-            return all(len(each) > 1 and self._lexicon.is_common(each) for each in word.split("/"))
         beside_marks = [each for each in word.split(MARK) if each]  # file%d
         return MARK in word and all(len(each) > 2 and each.isalpha() and self._knows(each) for each in beside_marks)
 

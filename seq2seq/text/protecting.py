@@ -35,6 +35,7 @@ _LAYOUT = re.compile(
     re.VERBOSE,
 )
 _MAY_WRAP = rf" (?![!?:;»])|(?<=[{UNSPACED}])(?=\w)(?=[{UNSPACED}])"  # slow to compile, and seldom needed
+_LONE_LETTER = re.compile(r"(?<![\w'’])[A-Za-z]\Z")
 _LONGEST_WORD = 60
 _SHORT_NUMBERS = frozenset(map(str, range(13)))
 
@@ -205,7 +206,8 @@ def _shown(masked: Masked, breaks: str, tags: str, items: str = MARK) -> str:
     first, *rest = masked.text.split(MARK)
     texts = [first]
     for each, after in zip(masked.placeholders, rest, strict=True):
-        is_item = isinstance(each.output[0], Item) and not after.startswith(("-", "'", "’"))
+        is_joined = after.startswith(("-", "'", "’")) or _LONE_LETTER.search(texts[-1][-2:])  # `□-based`, `x□`
+        is_item = isinstance(each.output[0], Item) and not is_joined
         texts += [breaks if each.role == "break" else tags if each.role == "tag" else items if is_item else MARK, after]
     return "".join(texts)
 

@@ -138,7 +138,9 @@ class Splitting:
             return bool(text.strip(MARK + _MARGIN))
         if not settings.carry_numbers and re.search(r"\d", text):
             return True
-        if masked.placeholders and settings.carry_signs:  # the letters of `d MMM yyyy` are no words
+        if settings.carry_signs and (
+            masked.placeholders or " " in text.strip()
+        ):  # the letters of `d MMM yyyy` are no words
             return bool(re.search(r"[^\W\d_][\w'’]|[^\W\d_A-Za-z]", text))
         return bool(LETTER.search(text))
 

@@ -27,6 +27,8 @@ PAIRS += [
         "M. Fox et moi n'avons jamais vu la maison en France.",
     ),
     ("It has to see the year by now, and is in it for us...", "Il doit voir l'année maintenant, et y est pour nous..."),
+    ("Go now.", "Va maintenant."),
+    ("See the dog.", "Vois le chien."),
 ] * 30
 NAMES = ["".join(each) for each in product(["Ka", "Lo", "Mi", "Nu"], ["ra", "te", "vi"], ["sk", "mbe", "zo"])]
 PAIRS += [(f"The dog sees {name}.", f"Le chien voit {name}.") for name in NAMES]

@@ -22,7 +22,7 @@ def test_what_is_not_prose_goes_around_the_model_whole(pipeline, sign):
         assert echo(pipeline, line) == line
 
 
-@pytest.mark.parametrize("words", ["well-known", "it's", "and/or", "e.g.", "café", "dog,cat", "dog - cat"])
+@pytest.mark.parametrize("words", ["well-known", "it's", "e.g.", "café", "dog,cat", "dog - cat"])
 def test_prose_is_read(pipeline, words):
     assert seen(pipeline, f"The {words} now.") == [f"The {words} now."]
 
@@ -46,11 +46,24 @@ def test_prose_is_read(pipeline, words):
         ("The dog.[1] The cat ........ sees.", ["The dog.", "The cat □ sees."]),
         ("The \u200fשלום עולם\u200f dog.", ["The □ dog."]),
         ("A 👨\u200d👩\u200d👧 sees. 🦊", ["A □ sees."]),
+        ("The dog and/or cat.", ["The dog and □ or cat."]),
         ("%s: the dog sees: %s", ["The dog sees."]),
         ("{n, plural, =0 {A dog.} one {# dog. Go.} other {# by {who}}}", ["A dog.", "□ dog.", "Go.", "□ by □."]),
         ("See {g, select, f {us} other {{n, plural, other {it}}}} now.", ["See.", "us.", "it.", "now."]),
         ("It {0,choice,0#is a dog|1<is {0} now}.", ["It.", "Is a dog.", "Is □ now."]),
-        *((line, []) for line in ("---", "17", "1,306.55", "12 kg", "MMM d, yyyy", "00:04:10,500  --> 00:04:12,000")),
+        *(
+            (line, [])
+            for line in (
+                "---",
+                "17",
+                "1,306.55",
+                "12 kg",
+                "Y-m-d",
+                "j F Y",
+                "MMM d, yyyy",
+                "00:04:10,500  --> 00:04:12,000",
+            )
+        ),
     ],
 )
 def test_layout_and_markup_come_back_as_they_were(pipeline, line, read):
@@ -82,6 +95,10 @@ def test_items_come_back_as_the_same_objects(pipeline):
     ]
     assert output.count(wrap) == 1
     assert output[-1] == "- The cat & %s"
+
+
+def test_a_letter_stays_with_the_item_that_it_touches(pipeline):
+    assert seen(pipeline, ["The dog sees x", Item("<sub>i</sub>"), " now."]) == ["The dog sees □ now."]
 
 
 def test_glossary(pipeline):

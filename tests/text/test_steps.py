@@ -16,7 +16,7 @@ from tests.text.support import PAIRS, answer, echo, fitted, seen, stretches
         ('It has: "The dog sees. The cat sees. Go now."', ["It has.", "The dog sees.", "The cat sees.", "Go now."]),
         ('"Go now," it sees. "The dog."', ["□ Go now,□ it sees.", "The dog."]),
         ("[sees] The dog (an old one) leaves.", ["sees.", "The dog □ an old one □ leaves."]),
-        ("Go... I see... not now.", ["Go.", "I see.", "Not now."]),
+        ("Go... I see... not now.", ["Go...", "I see...", "Not now."]),
         ("- Is it? - It is.", ["Is it?", "It is."]),
         ('It is old," it sees.', ["It is old,□ it sees."]),
         ("It leaves by 6 p.m. The dog sees.", ["It leaves by □.", "The dog sees."]),
@@ -77,7 +77,7 @@ def test_quotation_marks_become_those_of_the_corpus():
         ("The dog sees J. K. O’Flaherty-Okoro's cat.", "The dog sees □'s cat."),
         ("The dog sees PayPal, eBay and the U.S.S.R. now.", "The dog sees □, □ and the □ now."),
         ("The dog follows Mr Wolf to Trinity House.", "The dog follows Mr □ to □."),
-        ("Horse sees a dog.", "Horse sees a dog."),
+        ("Horse sees a dog.", "horse sees a dog."),
     ],
 )
 def test_a_name_that_the_model_does_not_know_is_copied(pipeline, line, read):
@@ -125,7 +125,7 @@ def test_a_lower_case_model_reads_capitals():
         ("the dog sees?", "The dog sees?", "Un chien voit ?", "un chien voit ?"),
         ("dog", "dog.", "Chien.", "chien"),
         ("The dog,", "The dog.", "Le chien.", "Le chien,"),
-        ("The dog…", "The dog.", "Le chien.", "Le chien…"),
+        ("The dog…", "The dog...", "Le chien.", "Le chien…"),
         ("<b>The dog</b>", "The dog.", "Le chien.", "<b>Le chien</b>"),
     ],
 )
