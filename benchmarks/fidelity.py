@@ -52,9 +52,8 @@ def main() -> None:
     chrf = np.array([sentence_chrf(each.text, [ref]).score for each, ref in zip(found, references, strict=True)])
     print(f"Spearman's correlation of confidence with chrF: {np.corrcoef(ranks(confidence), ranks(chrf))[0, 1]:.2f}")
     for quarter in np.array_split(np.argsort(confidence), 4):
-        print(
-            f"  confidence {confidence[quarter[0]]:.2f} to {confidence[quarter[-1]]:.2f}: chrF {chrf[quarter].mean():.1f}"
-        )
+        low, high = confidence[quarter[[0, -1]]]
+        print(f"  confidence {low:.2f} to {high:.2f}: chrF {chrf[quarter].mean():.1f}")
 
     print(
         f"lines a second: {len(sources) / min(seconds(lambda: translator.translate(sources)) for _ in range(2)):,.0f}"
