@@ -45,7 +45,7 @@ ROWS = {
     "bundled": Row(
         (TATOEBA, TATOEBA, EUROPARL),
         "fr",
-        "--from-scratch --vocab-size 8000 --epochs 4 --dropout 0.05 --batch-tokens 4096 --learning-rate 0.005",
+        "--vocab-size 8000 --epochs 4 --dropout 0.05 --batch-tokens 4096 --learning-rate 0.005",
         more_tests=("wmt14-en-fr",),
     ),
 }
@@ -71,7 +71,7 @@ def first_lines(path: Path, count: int, folder: Path) -> Path:
 
 def train(row: Row, corpora: Path, model: Path, more: list[str]) -> float:
     """Returns the seconds that the whole command took."""
-    command = [PROGRAM, "train", "--model", model, "--overwrite"]
+    command = [PROGRAM, "train", "--model", model, "--overwrite", "--from-scratch"]
     command += ["--source-lang", "en", "--target-lang", row.target, *row.options.split(), *more]
     if row.settings:
         (config := model.with_suffix(".toml")).write_text(row.settings)

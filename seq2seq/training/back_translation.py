@@ -17,7 +17,7 @@ from seq2seq.files import replacing
 from seq2seq.kernels.devices import Device
 from seq2seq.storage import Description
 from seq2seq.training.bitexts import Bitexts
-from seq2seq.training.recipe import Options
+from seq2seq.training.recipe import Options, Recipe
 from seq2seq.training.tasks import Trains, Translating
 from seq2seq.translator import Translator
 
@@ -29,6 +29,9 @@ LINES_IN_A_FILE = 5000  # translated and saved at once, so a stopped run loses n
 class _TheOtherWay(Translating):
     def suits(self, description: Description) -> bool:
         return False  # a model that the user named is for their own direction
+
+    def conclude(self, folder: Path, recipe: Recipe, improving: bool, device: Device) -> list[str]:
+        return super().conclude(folder, recipe, improving, device)[:1]  # its scores, and no advice
 
 
 class BackTranslating(Translating):
@@ -72,11 +75,8 @@ class BackTranslating(Translating):
 
         count = sum(1 for _ in pairs())
         log.info("Back-translation: now training on %s real pairs and %s synthetic.", f"{real.count:,}", f"{count:,}")
-        self.data = replace(
-            real,
-            pairs=lambda: chain(real.pairs(), pairs()),
-            sample=[*real.sample, *islice(pairs(), 0, None, 1 + count // len(real.sample))],
-        )
+        # The sample stays real: a weak model's sources would mislead the text steps that are fitted to it.
+        self.data = replace(real, pairs=lambda: chain(real.pairs(), pairs()))
         names = (*self.provenance.data, *(path.name for path in self._files))
         self.provenance = replace(self.provenance, data=names, synthetic_pairs=count)
 

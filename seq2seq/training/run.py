@@ -59,6 +59,7 @@ def carry_out(run: Run, read_task: Callable[[], Task]) -> Path:
             raise Seq2SeqError("choose one of --resume and --overwrite")
         device = choose_device(run.device, threads).device
         _train(run, read_task, device, ranks, started)
+        log.info("The best model is in %s.", run.folder)
     return run.folder
 
 
@@ -102,7 +103,6 @@ def _train(run: Run, read_task: Callable[[], Task], device: Device, ranks: Ranks
         _announce(learner, ranks, dataset)
         del origin, saved  # their arrays are on the device now
         trainer.run(started)
-        log.info("The best model is in %s.", run.folder)
 
 
 def _prepare(task: Task, run: Run, workspace: Workspace, device: Device, ranks: Ranks) -> float:

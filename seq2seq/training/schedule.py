@@ -8,7 +8,7 @@ from seq2seq.settings import Checked, SettingError, setting
 from seq2seq.training.recipe import Recipe
 
 FLAT = 0.3  # the share of a run before the rate starts to fall
-GAIN_TO_EXTEND = 0.2  # of the validation loss
+GAIN_TO_EXTEND = 0.18  # of the validation loss. On Multi30k it is 0.15
 WIND_DOWN = 0.25  # after an early stop, the rate falls to zero over this share of the steps so far
 
 
