@@ -11,7 +11,8 @@ from itertools import cycle
 from operator import attrgetter
 from typing import Any
 
-from seq2seq.decoding.budget import Budget
+from seq2seq.decoding.budget import Budget, Cancelled
+from seq2seq.errors import Seq2SeqError
 
 # Weights are in characters of plain prose.
 SENTENCE = 600  # the heaviest request in the first lane
@@ -111,8 +112,13 @@ class Lane:
         budget = Budget(work.steps, work.weights, self._pool, self._workers)
 
         def search() -> list[Any]:
-            with budget.applied():
-                return work.answer([job.question for job in jobs])
+            try:
+                with budget.applied():
+                    return work.answer([job.question for job in jobs])
+            except (Seq2SeqError, Cancelled) as error:
+                # Its frames hold the half-done work, which would stay in memory until the next full collection.
+                error.__context__ = None
+                raise error.with_traceback(None) from None
 
         self._budgets[budget] = jobs
         try:

@@ -2,11 +2,13 @@ import asyncio
 import math
 import random
 import string
+import weakref
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
 from examples.numbers_and_dates import pairs
+from seq2seq.errors import TooLarge
 from seq2seq.serving import lanes
 from seq2seq.serving.lanes import Lane, Overloaded, Work
 from tests.serving.support import PATIENCE, SENTENCES, ask, connect, held, request_bytes, serving
@@ -73,6 +75,22 @@ def test_jobs_share_batches_and_fail_alone():
 def test_the_oldest_and_the_lightest_take_turns_and_a_cancelled_job_has_none():
     _, batches = through_a_lane([1, 2, 3, 4, 5, 6], [9, 9, 9, 2, 1, 9], cancelled=[5], batch=0, capacity=99)
     assert batches == [[1], [5], [2], [4], [3]]
+
+
+def test_a_refusal_lets_go_of_its_work_at_once():
+    references = []
+
+    def refuse(questions):
+        half_done = set()
+        references.append(weakref.ref(half_done))
+        raise TooLarge
+
+    async def submit():
+        with pytest.raises(TooLarge):
+            await Lane(1, 0, 9).submit(Work(refuse, math.inf, math.inf), None, 1)
+        assert references[0]() is None
+
+    asyncio.run(submit())
 
 
 def test_a_full_lane_drops_a_heavy_job_for_a_light_one():
