@@ -1,7 +1,8 @@
 """Language codes: recognising them, comparing them and choosing two among those that a file holds."""
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from functools import cache, lru_cache
 from typing import NamedTuple
 
@@ -10,6 +11,10 @@ from seq2seq.errors import Seq2SeqError
 
 class OtherLanguages(Seq2SeqError):
     """A file does not hold the languages that were asked for, or leaves a choice between several."""
+
+    def __init__(self, finding: str, remedy: str = "") -> None:
+        super().__init__(f"{finding}. {remedy}" if remedy else finding)
+        self.finding = finding  # for a command that has other remedies
 
 
 class Languages(NamedTuple):
@@ -25,6 +30,15 @@ class Languages(NamedTuple):
 
     def __str__(self) -> str:
         return f"{self.source or '?'} to {self.target or '?'}"
+
+
+@contextmanager
+def for_a_model(languages: Languages) -> Iterator[None]:
+    """Around reading a file whose languages a model sets, so that no option can choose others."""
+    try:
+        yield
+    except OtherLanguages as error:
+        raise Seq2SeqError(f"{error.finding}. The model translates {languages}") from None
 
 
 @cache
@@ -73,6 +87,15 @@ def code_named(name: str, languages: Languages) -> str | None:
     return _codes_by_name(languages).get(name.lower())
 
 
+@cache
+def own_names() -> dict[str, str]:
+    """`fr` for `français`. It loads every language's data, which takes most of a second."""
+    from babel import Locale, localedata
+
+    codes = (code for code in english_names() if len(code) == 2 and localedata.exists(code))
+    return {Locale(code).languages.get(code, code).lower(): code for code in codes}
+
+
 def in_file_name(name: str) -> str | None:
     """The language of a file named like `train.en`, `train_en.txt` or `eng_Latn.devtest`."""
     parts = name.removesuffix(".txt").split(".")
@@ -94,7 +117,7 @@ def is_reversed(declared: Languages, wanted: Languages, name: str) -> bool:
             known = [(spell(a), spell(b)) for a, b in zip(candidate, wanted, strict=True) if a and b]
             if all(a == b for a, b in known) and (known or not reverse):
                 return reverse
-    raise OtherLanguages(f"{name} translates {declared}, not {wanted}. Check --source-lang and --target-lang")
+    raise OtherLanguages(f"{name} translates {declared}, not {wanted}", "Check --source-lang and --target-lang")
 
 
 def matching(code: str, available: Sequence[str]) -> list[str]:
@@ -133,6 +156,6 @@ def choose(
 
 def ambiguous(available: Sequence[str], name: str) -> Seq2SeqError:
     return OtherLanguages(
-        f"{name} holds these languages: {', '.join(available) or 'none'}. "
-        "Choose two of them with --source-lang and --target-lang"
+        f"{name} holds these languages: {', '.join(available) or 'none'}",
+        "Choose two of them with --source-lang and --target-lang",
     )

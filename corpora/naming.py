@@ -23,9 +23,10 @@ _PLACES = [
 
 
 def part_named(path: PurePath) -> Part:
-    if _TEST.search(path.as_posix()):
+    words = re.sub("(?<=[a-z])(?=[A-Z])", " ", path.as_posix())  # myTestData
+    if _TEST.search(words):
         return "test"
-    return "validation" if _VALIDATION.search(path.as_posix()) else "training"
+    return "validation" if _VALIDATION.search(words) else "training"
 
 
 def codes_in(path: PurePath, wanted: Languages) -> list[tuple[str, str]]:

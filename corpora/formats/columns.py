@@ -6,7 +6,17 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from seq2seq.corpora.formats.bitext import Order, Request
-from seq2seq.corpora.languages import Languages, ambiguous, base, choose, code_named, is_code, is_reversed, tag
+from seq2seq.corpora.languages import (
+    Languages,
+    ambiguous,
+    base,
+    choose,
+    code_named,
+    is_code,
+    is_reversed,
+    own_names,
+    tag,
+)
 from seq2seq.errors import Seq2SeqError
 
 Row = Sequence[str]
@@ -69,6 +79,12 @@ def _labels(row: Row, wanted: Languages) -> list[Label]:
     labels = [label_of(cell, wanted) for cell in row]
     if sum(bool(label.role or label.language) for label in labels) > 2:  # `id` numbers the rows: not Indonesian
         labels = [Label() if label.language == "id" and i == 0 else label for i, label in enumerate(labels)]
+    named = [label for label in labels if label.role or label.language]
+    if len(named) == 1 and named[0].language and named[0].sure:  # `Français` beside `English`
+        labels = [
+            Label(language=own_names().get(cell.strip().lower())) if label == Label() else label
+            for cell, label in zip(row, labels, strict=True)
+        ]
     # In `Term, Translation` or `Source, French`, one role implies the other.
     roles = [label.role for label in labels if label.role]
     others = [i for i, it in enumerate(labels) if not it.role and (it.generic or (it.language and it.sure))]

@@ -9,6 +9,7 @@ from typer import Option
 
 from seq2seq.commands import data_options as options
 from seq2seq.commands.console import show_messages
+from seq2seq.errors import Seq2SeqError
 
 if TYPE_CHECKING:
     from seq2seq.corpora.corpus import Corpus
@@ -57,9 +58,21 @@ def corpus(
     checked = Corpus(data, validation, trust_alignment, drop_misaligned)
     if export:
         refuse_overwriting(export, *checked.files())
+        _refuse_other_formats(export)
         _export(checked, export)
     facts = _facts(checked)
     print(json.dumps(facts) if as_json else _summary(checked, facts))
+
+
+def _refuse_other_formats(path: Path) -> None:
+    """A file that is not named as JSON is replaced only if it is an earlier export."""
+    from seq2seq.corpora.formats.readers import JSON_SUFFIXES, suffix_of
+    from seq2seq.corpora.lines import read_bytes
+
+    if suffix_of(path) not in JSON_SUFFIXES and path.is_file() and not path.is_relative_to("/dev"):
+        start = next(read_bytes(path), b"")
+        if start and not start.startswith(b'{"source": '):
+            raise Seq2SeqError(f"--export writes JSON Lines, and {path} holds something else. Name a .jsonl file")
 
 
 def _export(corpus: "Corpus", path: Path) -> None:

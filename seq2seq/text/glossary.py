@@ -35,9 +35,11 @@ class Glossary:
     ) -> "Glossary":
         """From a file in any of the formats that a corpus may have."""
         from seq2seq.corpora.data import Data, read_pairs
+        from seq2seq.corpora.languages import for_a_model
 
         data = Data(corpus=[str(path)], source_lang=source_lang, target_lang=target_lang, columns=columns)
-        glossary = cls(read_pairs(data))
+        with for_a_model(data.languages):
+            glossary = cls(read_pairs(data))
         if not len(glossary):
             raise Seq2SeqError(f"{path} holds no terms. Write a term, a tab and its translation on each line.")
         return glossary

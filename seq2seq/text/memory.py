@@ -43,11 +43,13 @@ class Memory:
     def read(cls, names: Sequence[str], source_lang: str | None, target_lang: str | None) -> "Memory":
         """From files or folders, in any of the formats that a corpus may have."""
         from seq2seq.corpora.data import Data, open_inputs
+        from seq2seq.corpora.languages import for_a_model
 
         memory, data = cls(), Data(corpus=names, source_lang=source_lang, target_lang=target_lang)
-        for bitext in open_inputs(data):
-            is_gettext = not _GETTEXT.isdisjoint(PurePath(bitext.name.lower()).suffixes)
-            memory._add((entry for entry in bitext.entries if isinstance(entry, tuple)), "" if is_gettext else None)
+        with for_a_model(data.languages):
+            for bitext in open_inputs(data):
+                is_gettext = not _GETTEXT.isdisjoint(PurePath(bitext.name.lower()).suffixes)
+                memory._add((entry for entry in bitext.entries if isinstance(entry, tuple)), "" if is_gettext else None)
         memory.files = list(data.files())
         return memory
 

@@ -196,5 +196,6 @@ def test_the_command_reports_exports_and_spares_its_input(tmp_path, monkeypatch)
     assert [tuple(json.loads(line).values()) for line in export.read_text("utf-8").splitlines()] == kept
     assert "31 read, 31 kept" in run("--corpus", export).stdout
     assert "overwrite" in str(run("--corpus", export, "--export", export).exception)
+    assert "something else" in str(run("--corpus", export, "--export", *data.source).exception)
     assert list(read_pairs(Data(corpus=[export]))) == kept
     assert run().exit_code == 2

@@ -118,7 +118,14 @@ def test_a_damaged_catalogue_of_the_wanted_language_stops_the_run(tree):
 
 def test_only_whole_words_name_a_part():
     names = {
-        "test": ["test_2016_flickr.en", "eng_Latn.devtest", "tests/a.po", "IWSLT.tst2013.de", "Held-out.csv"],
+        "test": [
+            "test_2016_flickr.en",
+            "eng_Latn.devtest",
+            "tests/a.po",
+            "IWSLT.tst2013.de",
+            "Held-out.csv",
+            "myTestData.tsv",
+        ],
         "validation": ["mafand.en-hau.dev.tsv", "valid/a.tsv", "newsdev2016.ro"],
         "training": ["latest.tsv", "testament.en", "devices.po", "validators.fr.xlf", "values.csv", "medieval.tmx"],
     }

@@ -16,6 +16,8 @@ from seq2seq.corpora import lines
 from seq2seq.corpora.corpus import Corpus
 from seq2seq.corpora.data import Data, read_pairs
 from seq2seq.errors import Seq2SeqError
+from seq2seq.text.glossary import Glossary
+from seq2seq.text.memory import Memory
 
 PAIRS = [("A cat.", "Un chat."), ("Yes, coffee.", "Oui, du café.")]
 SWAPPED = [(target, source) for source, target in PAIRS]
@@ -145,6 +147,17 @@ def test_a_term_is_not_taken_for_a_header(saved, row):
 def test_a_header_is_not_taken_for_a_term(saved, header):
     for rows in ([header, "cat\tchat"], ["\t".join(header.split("\t")[::-1]), "chat\tcat"]):
         assert list(read_pairs(saved("terms.tsv", "\n".join(rows), **EN_FR))) == [("cat", "chat")]
+
+
+def test_a_language_may_have_its_own_name(saved):
+    corpus = Corpus(saved("a.tsv", "Français\tEnglish\nchat\tcat\n"))
+    assert (list(corpus), corpus.source_lang, corpus.target_lang) == ([("chat", "cat")], "fr", "en")
+
+
+@pytest.mark.parametrize("read", [Memory.read, lambda names, *codes: Glossary.read(*names, *codes)])
+def test_a_file_for_a_model_of_other_languages_names_no_option(saved, read):
+    with pytest.raises(Seq2SeqError, match=r"en, de\. The model translates en to fr$"):
+        read(saved("a.tsv", "en\tde\ncat\tKatze\n").corpus, "en", "fr")
 
 
 def test_a_language_may_be_a_term(saved):
