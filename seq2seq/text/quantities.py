@@ -84,10 +84,10 @@ class Quantities:
         """Whether the corpus shows letters to be grammar, as in `3rd` and `1990s`, and not a unit, as in `3s`."""
         is_decade = len(figures) == 4 and figures.endswith("0")
         is_bound = self._lexicon.count("0" + suffix) > self._lexicon.count(suffix) and len(suffix) > 1
+        # The first ordinals are irregular in most languages, and the model cannot see which number it has.
+        is_regular = figures.isdecimal() and (figures[-1] not in "123" or figures[-2:-1] == "1")
         is_time = self._is_day_period(suffix)
-        return (
-            figures.isdecimal() and (is_decade or is_bound) and not is_time and self._lexicon.translates("0" + suffix)
-        )
+        return is_regular and (is_decade or is_bound) and not is_time and self._lexicon.translates("0" + suffix)
 
     def _is_symbol(self, word: str) -> bool:
         if not word[0].isalpha():

@@ -71,7 +71,7 @@ def test_a_word_after_a_number_is_no_unit(pipeline):
 
 def test_an_ending_that_the_corpus_translates_is_read():
     ordinals = [(f"The {number}th dog sees.", f"Le {number}e chien voit.") for number in range(4, 20)]
-    assert seen(fitted(PAIRS + ordinals), "The 25th cat sees 5m.") == ["The □th cat sees □."]
+    assert seen(fitted(PAIRS + ordinals), "The 25th cat sees 5m, 3th.") == ["The □th cat sees □, □."]
 
 
 @pytest.mark.parametrize(
