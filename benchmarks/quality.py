@@ -92,7 +92,8 @@ def install(model: Path) -> None:
     storage.BUNDLED_FOLDER.mkdir(exist_ok=True)
     storage.write_description(storage.BUNDLED_FOLDER, saved.description)
     storage.write_weights(
-        storage.BUNDLED_FOLDER, {name: each.astype("float16") for name, each in saved.weights.items()}
+        storage.BUNDLED_FOLDER,
+        {name: each.astype("float16") for name, each in {**saved.weights, **saved.preview}.items()},
     )
 
 

@@ -77,6 +77,7 @@ def test_a_preview_is_exact_where_the_outputs_have_its_rank():
 
 def with_preview(folder, sentences):
     shutil.copytree(storage.BUNDLED_FOLDER, folder)
+    storage.write_weights(folder, storage.read_model(folder).weights)  # without the one that it came with
     codec = storage.read_description(folder).codec
     sources, targets = zip(*pairs(sentences, seed=1), strict=True)
     dataset = Dataset.build([(codec.source.encode(sources), codec.target.encode(targets))], folder)

@@ -62,7 +62,7 @@ def install(options: argparse.Namespace) -> None:
     """In float16 the weights are half the size."""
     saved = storage.read_model(options.work / "model")
     storage.write_description(storage.BUNDLED_FOLDER, saved.description)
-    weights = {name: each.astype("float16") for name, each in saved.weights.items()}
+    weights = {name: each.astype("float16") for name, each in {**saved.weights, **saved.preview}.items()}
     storage.write_weights(storage.BUNDLED_FOLDER, weights)
 
 
