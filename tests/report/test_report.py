@@ -88,7 +88,10 @@ def test_only_like_is_compared_and_the_best_is_marked(tiny_model, tmp_path):
         and "1+1 LSTM layers of 48" in facts[3]
     )
     for figure in page.xpath("(//section)[1]//figure"):
-        assert [each.text_content() for each in figure.xpath(".//li")] == [f"A{tmp_path}/a", f"C{tmp_path}/c ★ best"]
+        assert [each.text_content() for each in figure.xpath(".//li")] == [
+            f"A{tmp_path / 'a'}",
+            f"C{tmp_path / 'c'} ★ best",
+        ]
 
 
 def test_an_older_run_is_compared_where_its_log_shows_the_same_validation_set(tiny_model, tmp_path):
