@@ -65,7 +65,8 @@ def demo() -> None:
 
 def test(*arguments: str) -> None:
     """Run the tests. Further arguments go to pytest, here and in the next two."""
-    run(environment(TESTED_EXTRAS) / "python", "-m", "pytest", *arguments)
+    two_at_a_time = "--numprocesses", 2, "--dist", "loadfile"  # more would only compile the same kernels more often
+    run(environment(TESTED_EXTRAS) / "python", "-m", "pytest", *two_at_a_time, *arguments)
 
 
 def floors() -> list[str]:

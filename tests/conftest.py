@@ -1,4 +1,5 @@
 import os
+import signal
 import subprocess
 from pathlib import Path
 
@@ -8,6 +9,7 @@ from examples.numbers_and_dates import pairs
 from seq2seq import train
 from tests.support import COMMAND, environment
 
+signal.signal(signal.SIGINT, signal.default_int_handler)  # a background job ignores Ctrl-C, and so would its children
 if os.environ.get("SEQ2SEQ_TEST_DEVICE") != "cuda":
     os.environ["CUDA_VISIBLE_DEVICES"] = ""  # so that `auto` takes the CPU
 
