@@ -182,8 +182,7 @@ def write_weights(folder: Path, weights: Weights, name: str = WEIGHTS, facts: di
 def check_weights(path: Path, weights: Weights, facts: dict[str, Any], architecture: Architecture) -> None:
     model = Model(architecture)
     shapes = {name: parameter.shape for name, parameter in model.parameters.named.items()}
-    if not weights.keys().isdisjoint(preview.NAMES):
-        shapes |= dict.fromkeys(preview.NAMES, ()) | preview.shapes(model.output)
+    shapes |= preview.shapes(model.output, weights)
     for name, shape in shapes.items():
         if name not in weights or weights[name].shape != shape:
             found = f"has shape {weights[name].shape}" if name in weights else "is missing"

@@ -18,12 +18,17 @@ SHORTLIST = 32  # about as many pieces as a search scores exactly
 SMALLEST_VOCABULARY, SMALLEST_WIDTH = 2000, 128  # below these, a preview saves nothing or misses too much
 
 
-def shapes(output: Output) -> dict[str, tuple[int, ...]]:
-    """Of the preview's arrays, if this output layer can have one."""
+def suits(output: Output) -> bool:
     size, width = output.weight.shape
-    rank = round(RANK * width)
-    if size < SMALLEST_VOCABULARY or width < SMALLEST_WIDTH:
+    return size >= SMALLEST_VOCABULARY and width >= SMALLEST_WIDTH
+
+
+def shapes(output: Output, stored: Mapping[str, np.ndarray]) -> dict[str, tuple[int, ...]]:
+    """What the arrays' shapes must be, if any of them is stored. The rank is the file's own."""
+    if stored.keys().isdisjoint(NAMES):
         return {}
+    width = output.weight.shape[1]
+    rank = max(1, stored[DOWN].size // width) if DOWN in stored else 1
     return {MEAN: (width,), DOWN: (rank, width), UP: (width, rank)}
 
 

@@ -18,6 +18,7 @@ from tests.support import environment
 ROOT = Path(__file__).parents[2]
 NATIVE = [each.name for each in supported() if each != instruction_set()]
 EMULATED = ["avx512-bf16:emulated", "avx512:emulated", "neon-dot:emulated"]
+WHOLLY = ["avx2", "generic"]  # the others differ from these, or from the best, in their products alone
 # A processor, and the instruction that each format's products must use on it.
 INTRINSICS = {
     "avx512-bf16": ("znver4", {"bf16": "vdpbf16ps", "int8": "vpdpbusd"}),
@@ -46,7 +47,7 @@ def python(*arguments, **variables):
 
 
 def rerun(name):
-    tests = "tests/kernels/test_products.py" if name in EMULATED else "tests/kernels"
+    tests = "tests/kernels" if name in WHOLLY else "tests/kernels/test_products.py"
     processor = {"NUMBA_CPU_NAME": name} if name == "generic" else {}
     return python("-m", "pytest", "-qx", "-p", "no:cacheprovider", tests, SEQ2SEQ_ISA=name, **processor)
 
