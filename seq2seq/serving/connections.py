@@ -80,11 +80,11 @@ class Connection(HttpToolsProtocol):
         self._closed.set_result(None)
         super().connection_lost(exc)
 
-    def data_received(self, data: bytes) -> None:
+    def data_received(self, data: bytes | memoryview) -> None:
         for at in range(0, len(data), _SLICE):
             if self._refused or self.transport.is_closing():
                 return
-            piece = data[at : at + _SLICE]
+            piece = bytes(data[at : at + _SLICE])
             self._header_bytes += len(piece)
             super().data_received(piece)
             if self._header_bytes > MOST_HEADER_BYTES:
