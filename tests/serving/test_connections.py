@@ -4,6 +4,8 @@ from contextlib import ExitStack, suppress
 from seq2seq.serving import connections
 from tests.serving.support import PATIENCE, SENTENCES, ask, connect, get, held, request_bytes, send, serving
 
+HEALTH = b"GET /health HTTP/1.1\r\nHost: localhost\r\n"  # but for the blank line
+
 
 def until_closed(client):
     received = b""
@@ -28,7 +30,7 @@ def test_a_silent_or_stalled_client_is_timed_out_but_a_waiting_one_is_not(pair, 
     with serving(pair) as port, ThreadPoolExecutor() as pool, held(monkeypatch) as hold, ExitStack() as stack:
         waiting = pool.submit(ask, port, q=SENTENCES[0])
         assert hold.started.acquire(timeout=PATIENCE)
-        starts = [b"", b"POST /translate HTTP/1.1\r\nHo", request_bytes(q="a")[:-1], b"GET /health HTTP/1.1\r\n\r\nG"]
+        starts = [b"", b"POST /translate HTTP/1.1\r\nHo", request_bytes(q="a")[:-1], HEALTH + b"\r\nG"]
         clients = [stack.enter_context(connect(port)) for _ in starts]
         for client, start in zip(clients, starts, strict=True):
             client.sendall(start)
@@ -56,12 +58,14 @@ def test_huge_headers_are_refused(port):
 
 
 def test_endless_trailers_and_pipelines_are_cut_off(port):
-    chunked = b"POST /translate HTTP/1.1\r\nTransfer-Encoding: chunked\r\n\r\n0\r\n" + b"a: b\r\n" * 50_000
-    for flood in chunked, b"GET /health HTTP/1.1\r\n\r\n" * 5000:
+    chunked = (
+        b"POST /translate HTTP/1.1\r\nHost: localhost\r\nTransfer-Encoding: chunked\r\n\r\n0\r\n" + b"a: b\r\n" * 50_000
+    )
+    for flood in chunked, (HEALTH + b"\r\n") * 5000:
         with connect(port) as client:
             with suppress(ConnectionError):
                 client.sendall(flood)
             assert until_closed(client).count(b"200 OK") < 5000
     with connect(port) as client:
-        client.sendall(request_bytes(q=SENTENCES[0]) * 3 + b"GET /health HTTP/1.1\r\nConnection: close\r\n\r\n")
+        client.sendall(request_bytes(q=SENTENCES[0]) * 3 + HEALTH + b"Connection: close\r\n\r\n")
         assert until_closed(client).count(b"200 OK") == 4
