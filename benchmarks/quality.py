@@ -86,17 +86,6 @@ def train(row: Row, corpora: Path, model: Path, more: list[str]) -> float:
     return seconds(lambda: subprocess.run(command, check=True))
 
 
-def install(model: Path) -> None:
-    """Make a model the bundled one. In float16 it is half the size."""
-    saved = storage.read_model(model)
-    storage.BUNDLED_FOLDER.mkdir(exist_ok=True)
-    storage.write_description(storage.BUNDLED_FOLDER, saved.description)
-    storage.write_weights(
-        storage.BUNDLED_FOLDER,
-        {name: each.astype("float16") for name, each in {**saved.weights, **saved.preview}.items()},
-    )
-
-
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("corpora", type=Path)
@@ -110,7 +99,7 @@ def main() -> None:
         if not timing.exists():
             timing.write_text(json.dumps({"seconds": train(row, options.corpora, model, more)}))
         if options.install:
-            install(model)
+            storage.install_bundled(storage.read_model(model))
             model = storage.BUNDLED_FOLDER
         last = json.loads((options.runs / name / storage.METRICS).read_text(encoding="utf-8").splitlines()[-1])
         print(f"{name}: trained in {json.loads(timing.read_text())['seconds']:.0f} s")

@@ -30,8 +30,6 @@ FORMAT = "seq2seq"
 CONFIG, WEIGHTS, METRICS = "config.json", "model.safetensors", "metrics.jsonl"
 BUNDLED_FOLDER = Path(__file__).parent / "bundled"
 BUNDLED = Path("bundled")  # names the model that comes with seq2seq, unless there is such a folder
-# Training never passes these, and buffers are sized by them.
-LONGEST_SOURCE, GREATEST_LENGTH_RATIO = 16384, 4096
 
 Weights = Mapping[str, np.ndarray]
 
@@ -162,8 +160,6 @@ def read_description(folder: Path) -> Description:
         codec = Codec.load(config["text"], read_tokenizer)
         if (len(codec.source), len(codec.target)) != (architecture.source_vocab_size, architecture.target_vocab_size):
             raise ValueError("its vocabulary sizes are not the tokenizer's")
-        if codec.settings.longest_source > LONGEST_SOURCE or codec.settings.length_ratio > GREATEST_LENGTH_RATIO:
-            raise ValueError("longest_source or length_ratio is out of range")
     except (ValueError, KeyError, TypeError, re.error) as error:
         raise Seq2SeqError(f"{folder / CONFIG} is damaged: {error}") from error
     return Description(architecture, codec, search, provenance)
@@ -191,6 +187,13 @@ def check_weights(path: Path, weights: Weights, facts: dict[str, Any], architect
         raise Seq2SeqError(f"{path} is damaged: it must hold finite numbers, in float32 or float16")
     if any(facts.get(key) != value for key, value in _identity(read_config(path.parent)).items()):
         raise Seq2SeqError(f"{path} belongs to another model than {CONFIG} describes")
+
+
+def install_bundled(saved: SavedModel) -> None:
+    """Make a model the bundled one. In float16 it is half the size."""
+    write_description(BUNDLED_FOLDER, saved.description)
+    arrays = {**saved.weights, **saved.preview}
+    write_weights(BUNDLED_FOLDER, {name: each.astype("float16") for name, each in arrays.items()})
 
 
 def is_bundled(folder: Path) -> bool:

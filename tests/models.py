@@ -25,9 +25,7 @@ def random_weights(shape, seed=0):
 
 def loaded(shape, weights, weight_format="float32"):
     model = Model(shape)
-    model.parameters.allocate(DEVICE, training=False)
-    model.parameters.load(DEVICE, weights)
-    model.parameters.packing(DEVICE, weight_format).run()
+    model.load(DEVICE, weights, weight_format)
     return model
 
 

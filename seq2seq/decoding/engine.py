@@ -31,9 +31,7 @@ class Engine:
         self.device, self.codec = device, saved[0].description.codec
         self.models = [Model(each.description.architecture) for each in saved]
         for model, each in zip(self.models, saved, strict=True):
-            model.parameters.allocate(device, training=False)
-            model.parameters.load(device, each.weights)
-            model.parameters.packing(device, weight_format).run()
+            model.load(device, each.weights, weight_format)
         self._quantised = weight_format == "int8"  # the search's shortcuts move the logits no more than that does
         previewing = self._quantised and device.previews and len(saved) == 1 and saved[0].preview
         self._preview = Preview(device, self.models[0].output, saved[0].preview, weight_format) if previewing else None
@@ -121,5 +119,5 @@ class Engine:
         return self._in_batches(lengths, 64, work)
 
     def _rounded_up(self, tokens: int) -> int:
-        """Room comes in a few sizes, so that one recorded program serves many batches."""
+        """Capacity comes in a few sizes, so that one recorded program serves many batches."""
         return max(self.device.batching.least_capacity, 1 << (tokens - 1).bit_length())

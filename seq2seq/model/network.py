@@ -1,5 +1,6 @@
 """The encoder-decoder. With no attention and plain stacking it is Sutskever's; with no encoder, a language model."""
 
+from collections.abc import Mapping
 from typing import NamedTuple
 
 import numpy as np
@@ -83,6 +84,12 @@ class Model:
         if given.width == wanted.width:  # start by handing the state over as it is: each direction's h, then their c
             bridge.weight.ones = np.arange(2 * given.width).reshape(-1, 2, given.hidden).swapaxes(0, 1).ravel()
         return origin, bridge
+
+    def load(self, device: Device, weights: Mapping[str, np.ndarray], weight_format: str) -> None:
+        """Put finished weights on the device, packed for its products."""
+        self.parameters.allocate(device, training=False)
+        self.parameters.load(device, weights)
+        self.parameters.packing(device, weight_format).run()
 
     def tabulate(self, device: Device) -> None:
         """A first block's input product depends only on the token, so a finished model can look it up."""

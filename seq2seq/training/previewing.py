@@ -25,9 +25,7 @@ def add_preview(folder: Path, dataset: Dataset, device: Device) -> None:
     model = Model(saved.description.architecture)
     if not model.encoder or not preview.suits(model.output):
         return
-    model.parameters.allocate(device, training=False)
-    model.parameters.load(device, saved.weights)
-    model.parameters.packing(device, device.formats["16-bit"]).run()
+    model.load(device, saved.weights, device.formats["16-bit"])
     sample = np.arange(0, len(dataset), max(1, dataset.target_tokens // TOKENS))
     outputs = _decoder_outputs(device, model, *dataset.take(sample))
     if len(outputs) < TOKENS_A_DIMENSION * outputs.shape[1] + HELD_OUT:

@@ -59,11 +59,8 @@ def train(options: argparse.Namespace) -> None:
 
 
 def install(options: argparse.Namespace) -> None:
-    """In float16 the weights are half the size."""
-    saved = storage.read_model(options.work / "model")
-    storage.write_description(storage.BUNDLED_FOLDER, saved.description)
-    weights = {name: each.astype("float16") for name, each in {**saved.weights, **saved.preview}.items()}
-    storage.write_weights(storage.BUNDLED_FOLDER, weights)
+    """Make the trained model the bundled one."""
+    storage.install_bundled(storage.read_model(options.work / "model"))
 
 
 STAGES = {stage.__name__: stage for stage in (gather, distil, mix, train, install)}

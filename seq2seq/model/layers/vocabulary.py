@@ -48,13 +48,13 @@ class Output:
         target: Sequences,
         labels: Tensor,
         smoothing: float,
-        agreement: float,
+        kl_weight: float,
         share: Array,
         grain: float,
     ) -> Tensor:
         """Each label's negative log-probability. Starts the backward pass of share[0] * the smoothed losses."""
         weight, losses = self.weight, tape.program.like(x)
-        arguments = x, self.matrix.packed, weight.value, labels, smoothing, agreement, grain, target.key, share, losses
+        arguments = x, self.matrix.packed, weight.value, labels, smoothing, kl_weight, grain, target.key, share, losses
         with tape.fresh_gradient(x) as dx:
             tape.program.cross_entropy(*arguments, dx, weight.gradient, self.bias.gradient)
         return losses
