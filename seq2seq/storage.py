@@ -189,6 +189,15 @@ def check_weights(path: Path, weights: Weights, facts: dict[str, Any], architect
         raise Seq2SeqError(f"{path} belongs to another model than {CONFIG} describes")
 
 
+def files_of(model: Path) -> list[Path]:
+    """What a model is stored in: an exported file, or a folder's own files and all that its config lists."""
+    folder = BUNDLED_FOLDER if is_bundled(model) else model
+    if folder.is_file():
+        return [folder]
+    named = (folder / name for name in (CONFIG, METRICS, *read_config(folder)["tokenizers"]))
+    return [folder, *named, *folder.glob("*.model"), *folder.glob("*.safetensors")]
+
+
 def install_bundled(saved: SavedModel) -> None:
     """Make a model the bundled one. In float16 it is half the size."""
     write_description(BUNDLED_FOLDER, saved.description)

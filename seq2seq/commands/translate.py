@@ -11,7 +11,6 @@ from seq2seq.commands.data_options import Encoding
 from seq2seq.commands.options import SEARCH, Beam, Device, Glossary, GlossaryColumns, Models, Precision, Quiet, Threads
 
 OUTPUT = "Output"
-MODEL_FILES = ("config.json", "metrics.jsonl", "*.model", "*.safetensors")
 Format = Literal["text", "jsonl", "moses"]
 InputFormat = Literal["auto", "text", "po", "xliff", "html", "markdown", "srt", "vtt", "docx"]
 
@@ -92,6 +91,7 @@ def translate(
     from seq2seq.corpora.lines import plain_name
     from seq2seq.documents.formats import CATALOGUES, choose_format
     from seq2seq.errors import Seq2SeqError
+    from seq2seq.storage import BUNDLED_FOLDER, files_of
     from seq2seq.translator import Translator
 
     show_messages(quiet)
@@ -110,8 +110,8 @@ def translate(
     if alignments and not translator.has_attention:
         raise Seq2SeqError("--alignments needs a model with attention")
     search: dict[str, Any] = {"beam": beam, "length_penalty": length_penalty, "split": split, "batch_size": batch_size}
-    resources = [*filter(None, [glossary, *(model or ())]), *(translator.memory.files if translator.memory else ())]
-    resources += [path for folder in model or () for pattern in MODEL_FILES for path in folder.glob(pattern)]
+    resources = [path for each in model or [BUNDLED_FOLDER] for path in files_of(each)]
+    resources += [*filter(None, [glossary]), *(translator.memory.files if translator.memory else ())]
     shows_bar = not quiet and sys.stderr.isatty()
 
     if is_folder or kind != "text":

@@ -1,6 +1,7 @@
 import gzip
 import json
 import os
+import shutil
 import signal
 import subprocess
 import sys
@@ -14,7 +15,7 @@ import pytest
 
 from examples.numbers_and_dates import pairs
 from seq2seq import Translator
-from seq2seq.storage import read_description
+from seq2seq.storage import BUNDLED_FOLDER, read_description
 from tests.models import untrained
 from tests.support import COMMAND, environment
 
@@ -302,3 +303,12 @@ def test_doubtful_lines_are_counted_after_a_file(cli, tiny_model, tmp_path):
     assert lines_of(done.stdout) == ["Un", "Deux", "", "Deux"] and b"2 of 4 (2, 4)" in done.stderr
     one, two, *_ = (json.loads(line)["translations"][0] for line in lines_of(cli(*command, "--format", "jsonl").stdout))
     assert (one["confidence"], one["doubts"], one["from_memory"]) == (1, [], True) and two["doubts"]
+
+
+def test_no_file_of_the_model_is_taken_as_the_output(cli, tmp_path):
+    folder = shutil.copytree(BUNDLED_FOLDER, tmp_path / "model", ignore=shutil.ignore_patterns("README.md"))
+    before = {path: path.read_bytes() for path in folder.iterdir()}
+    assert folder / "words.tsv" in before
+    for path, content in before.items():
+        cli("translate", "--model", folder, "--output", path, stdin="Hello.\n", status=1)
+        assert path.read_bytes() == content
