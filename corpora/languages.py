@@ -65,6 +65,16 @@ def base(code: str) -> str:
     return language
 
 
+@lru_cache(maxsize=1024)
+def script(code: str) -> str | None:
+    """The script that a code names or implies: `hant` for `zh-Hant` and for `zh-TW`, and `hans` for `zh`."""
+    from babel.core import get_global
+
+    language, rest, likely = base(code), tag(code).split("-")[1:], get_global("likely_subtags")
+    usual = likely.get("_".join([language, *(part.upper() for part in rest)])) or likely.get(language, "")
+    return next((part for part in (*rest, *tag(usual).split("-")[1:]) if len(part) == 4), None)
+
+
 def is_code(text: str, wanted: Iterable[str | None] = ()) -> bool:
     """Whether CLDR names this language or, as it lacks most small ones, the user has asked for it."""
     if any(code and tag(code) == tag(text) for code in wanted):

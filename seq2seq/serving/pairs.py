@@ -7,7 +7,7 @@ from pathlib import Path
 from statistics import fmean
 from typing import Any, NamedTuple
 
-from seq2seq.corpora.languages import Languages, base, english_names, is_code, tag
+from seq2seq.corpora.languages import Languages, base, english_names, is_code, script, tag
 from seq2seq.errors import Seq2SeqError
 from seq2seq.storage import BUNDLED_FOLDER, Description, read_model
 from seq2seq.translator import Translator
@@ -32,12 +32,9 @@ def known_code(code: str | None) -> str:
     """`en` for `eng` and `eng_Latn`, `pt-BR` for `pt_br`, and `zh-Hant` for `zho_Hant`."""
     if not code or not is_code(code):
         return (code or UNNAMED).replace("_", "-")
-    from babel.core import get_global
-
     language, *rest = tag(code).split("-")
     language = base(language)
-    usual_script = get_global("likely_subtags").get(language, "").lower().split("_")[1:2]
-    parts = [part.title() if len(part) == 4 else part.upper() for part in rest if [part] != usual_script]
+    parts = [part.title() if len(part) == 4 else part.upper() for part in rest if part != script(language)]
     return "-".join([language, *parts])
 
 
@@ -140,11 +137,11 @@ def find_pair(pairs: Sequence[Pair], source: str, target: str) -> Pair:
 
 
 def _fit(asked: str, ours: str) -> int:
-    """3 for the same code, 2 for its plain language, 1 for another variety or an unnamed language, and else 0."""
+    """Best is the same code, then its plain language, another variety, and last another script. 0 is no fit."""
     if asked == ours or known_code(asked).lower() == ours.lower():
-        return 3
-    if base(asked) == ours:
-        return 2
+        return 4
+    if base(asked) == base(ours) and script(asked) == script(ours):
+        return 3 if base(asked) == ours else 2
     return 1 if ours == UNNAMED or base(asked) == base(ours) else 0
 
 

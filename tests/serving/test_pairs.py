@@ -45,6 +45,12 @@ def test_the_closest_variety_is_chosen(pair):
     assert [find_pair(pairs, "en", code).target for code in asked] == ["pt-BR", "pt", "pt", "zh-Hant"]
 
 
+def test_a_region_chooses_the_script_that_it_writes(pair):
+    pairs = [pair._replace(target=code) for code in ("zh", "zh-Hant", "sr", "sr-Latn")]
+    wanted = {"zh-TW": "zh-Hant", "zh_hk": "zh-Hant", "zh-CN": "zh", "zh-Hans-TW": "zh", "sr-Latn-RS": "sr-Latn"}
+    assert {code: find_pair(pairs, "en", code).target for code in wanted} == wanted
+
+
 def test_clients_find_a_model_that_names_no_languages(load):
     with serving(*load((None, "und"))) as port:
         languages = {each["code"]: each["targets"] for each in get(port, "/languages").json}
