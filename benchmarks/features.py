@@ -120,12 +120,22 @@ def evaluating(bench: Bench) -> Interfaces:
     yield "command", prepare
 
 
-def training(bench: Bench) -> Interfaces:
-    """One epoch, with all that comes before and after it."""
+def training(bench: Bench, back_translating: bool = False) -> Interfaces:
+    """One epoch, with all that comes before and after it. Back-translation takes as many lines again as pairs."""
     model = bench.folder / "trained"
-    options = "--model", model, "--epochs", 1, "--overwrite"
-    yield "Python", lambda size: partial(train, model=model, pairs=bench.pairs(size), epochs=1, overwrite=True)
-    yield "command", lambda size: partial(run, "train", *options, *bench.files(size))
+
+    def text(size: int) -> list[Path]:
+        return [bench.file("text", bench.lines(2 * size, 1)[size:])] if back_translating else []
+
+    def in_python(size: int) -> Work:
+        return partial(train, model=model, pairs=bench.pairs(size), target_text=text(size), epochs=1, overwrite=True)
+
+    def as_command(size: int) -> Work:
+        files = [*bench.files(size), *(f"--target-text={path}" for path in text(size))]
+        return partial(run, "train", "--model", model, "--epochs", 1, "--overwrite", *files)
+
+    yield "Python", in_python
+    yield "command", as_command
 
 
 def language_modelling(bench: Bench) -> Interfaces:
@@ -171,6 +181,7 @@ FEATURES = {
     "rescore": Feature(rescoring, "pairs"),
     "evaluate": Feature(evaluating, usual=1000),
     "train": Feature(training, "pairs", 20, 300),
+    "back-translate": Feature(partial(training, back_translating=True), "pairs", 20, 100),
     "train-lm": Feature(language_modelling, "lines", 20, 200),
     "generate": Feature(generating, "characters", usual=1000),
     **{f"read-{kind}": Feature(partial(reading, kind=kind), "pairs", 20, 10_000) for kind in FORMATS},
