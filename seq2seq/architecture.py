@@ -9,7 +9,7 @@ Cell = Literal["lstm", "peephole", "gru", "rnn"]  # their equations are in kerne
 Unit = Literal["subword", "word", "character"]
 
 MODEL = "Model"  # a panel of --help
-MOST_LAYERS, WIDEST, LARGEST_VOCABULARY = 64, 16384, 10**6
+MOST_LAYERS, WIDEST, LARGEST_VOCABULARY, MOST_MEMBERS = 64, 16384, 10**6, 16
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -23,6 +23,9 @@ class Structure(Checked):
     reverse_source: bool = setting(True, "Read the source last word first.", panel=MODEL)
     residual: bool = setting(True, "Residual blocks, rather than plain stacking.", panel=MODEL)
     tied: bool = setting(True, "The target embeddings are also the output layer.")
+    ensemble: int = setting(
+        1, "Models that train side by side, and translate together.", least=1, most=MOST_MEMBERS, panel=MODEL
+    )
 
 
 @dataclass(frozen=True)
@@ -42,5 +45,7 @@ class Architecture(Structure):
             raise SettingError(f"neither side can have more than {MOST_LAYERS} layers")
         if not self.decoder or (self.attention and not self.encoder):
             raise SettingError("a model needs a decoder, and attention needs an encoder")
+        if self.ensemble > 1 and not self.encoder:
+            raise SettingError("a language model cannot be an ensemble")
         if (self.joint or not self.encoder) and self.source_vocab_size < self.target_vocab_size:
             raise SettingError("in a joint vocabulary, the target's tokens are the first of the source's")

@@ -21,7 +21,7 @@ from seq2seq.decoding.settings import SearchSettings
 from seq2seq.errors import Seq2SeqError
 from seq2seq.files import replacing
 from seq2seq.model import preview
-from seq2seq.model.network import Model
+from seq2seq.model.ensemble import Ensemble
 from seq2seq.model.provenance import Provenance
 from seq2seq.model.upgrading import FORMAT_VERSION, upgraded
 from seq2seq.text.codec import Codec
@@ -176,9 +176,9 @@ def write_weights(folder: Path, weights: Weights, name: str = WEIGHTS, facts: di
 
 
 def check_weights(path: Path, weights: Weights, facts: dict[str, Any], architecture: Architecture) -> None:
-    model = Model(architecture)
+    model = Ensemble(architecture)
     shapes = {name: parameter.shape for name, parameter in model.parameters.named.items()}
-    shapes |= preview.shapes(model.output, weights)
+    shapes |= preview.shapes(model.members[0].output, weights)
     for name, shape in shapes.items():
         if name not in weights or weights[name].shape != shape:
             found = f"has shape {weights[name].shape}" if name in weights else "is missing"

@@ -11,7 +11,7 @@ from seq2seq.commands.options import Device, Threads
 
 _FOR_TRANSLATION = (
     *("languages", "source vocab size", "joint", "encoder", "bidirectional", "reverse source"),
-    *("attention", "heads", "beam"),
+    *("attention", "heads", "ensemble", "beam"),
 )
 
 

@@ -14,6 +14,7 @@ from seq2seq.decoding.scorers import Forced, PairScorer, StepScorer
 from seq2seq.decoding.search import BeamSearch, Hypothesis, SearchSettings, length_limit
 from seq2seq.errors import Seq2SeqError
 from seq2seq.kernels.devices import Device, GpuFull
+from seq2seq.model.ensemble import by_member
 from seq2seq.model.network import Model
 from seq2seq.model.preview import Preview
 from seq2seq.storage import SavedModel
@@ -31,11 +32,13 @@ class Engine:
 
     def __init__(self, saved: Sequence[SavedModel], device: Device, weight_format: str, tabulates: bool = True) -> None:
         self.device, self.codec = device, saved[0].description.codec
-        self.models = [Model(each.description.architecture) for each in saved]
-        for model, each in zip(self.models, saved, strict=True):
-            model.load(device, each.weights, weight_format)
+        self.models: list[Model] = []
+        for each in saved:
+            for weights in by_member(each.description.architecture, each.weights):
+                self.models.append(model := Model(each.description.architecture))
+                model.load(device, weights, weight_format)
         self._quantised = weight_format == "int8"  # the search's shortcuts move the logits no more than that does
-        self._stored_preview = saved[0].preview if device.previews and len(saved) == 1 else {}
+        self._stored_preview = saved[0].preview if device.previews and len(self.models) == 1 else {}
         self._until_tables = TOKENS_TO_TABULATE if tabulates else math.inf
         self._tabulated = False
         self._unwritable = self.codec.target.unwritable()

@@ -60,6 +60,12 @@ class Parameters:
         self._matrices.append((Matrix(weight, bias), transposed))
         return self._matrices[-1][0]
 
+    def include(self, other: "Parameters", prefix: str) -> None:
+        """Hold another's parameters too, with a prefix to their names."""
+        self.named |= {prefix + name: each for name, each in other.named.items()}
+        self._matrices += other._matrices
+        self._views += other._views
+
     @property
     def count(self) -> int:
         return sum(each.size for each in self.named.values())

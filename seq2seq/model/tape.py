@@ -8,6 +8,8 @@ from seq2seq.kernels.tensors import Sequences, Tensor
 
 Step = Callable[[], None]
 
+SITES_A_MEMBER = 4096  # more than the steps of the deepest model
+
 
 class Tape:
     """Keeps each layer's backward step, to record them in reverse. None of this runs again once recorded.
@@ -16,9 +18,12 @@ class Tape:
     gradient: it goes through `gradient`, `fresh_gradient` or `add_gradient`, each of which adds.
     """
 
-    def __init__(self, program: Program, training: bool = False, dropout: float = 0, word_dropout: float = 0) -> None:
+    def __init__(
+        self, program: Program, training: bool = False, dropout: float = 0, word_dropout: float = 0, member: int = 0
+    ) -> None:
         self.program, self.training = program, training
         self.dropout, self.word_dropout = dropout, word_dropout
+        self._first_site = 1 + member * SITES_A_MEMBER  # so that an ensemble's members drop different units
         self._steps: list[Step] = []
 
     def on_backward(self, step: Step) -> None:
@@ -54,7 +59,7 @@ class Tape:
         rates = self.dropout, self.word_dropout if words else 0
         if not any(rates) and not addend:
             return x
-        site, y = 1 + len(self._steps), self.program.like(x, x.width)
+        site, y = self._first_site + len(self._steps), self.program.like(x, x.width)
         self.program.dropout(x, text.key, site, rates, addend, y)
 
         @self.on_backward

@@ -27,6 +27,8 @@ def _from_2_to_3(stored: Stored) -> None:
     # No corpus decided these, so the vocabulary will.
     _fill(stored, "text", carry_signs=None, copy_names=None, word_signs=None, character_ratio=None)
     _fill(stored, "recipe", heads=4, kind="sentences", text=None, extension=1, from_scratch=not stored.get("parent"))
+    for section in "architecture", "recipe":
+        _fill(stored, section, ensemble=1)
     _fill(stored, "progress", halfway_loss=None, extended=False)
     if stored.get("parent") == "cdff1658":  # the checksum of the weights that came with format 2
         stored["parent"] = "bundled"

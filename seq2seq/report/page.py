@@ -106,7 +106,8 @@ def _shape(run: Run) -> str:
     widths = "/".join(map(str, dict.fromkeys(shape.encoder + shape.decoder)))
     cell = "peephole LSTM" if shape.cell == "peephole" else shape.cell.upper()
     attention = ", no attention" if run.translates and not shape.attention else ""
-    return f"{layers} {cell} layers of {widths}{attention}; {shape.source_vocab_size:,} {unit}s"
+    members = f", {shape.ensemble} times" if shape.ensemble > 1 else ""
+    return f"{layers} {cell} layers of {widths}{attention}{members}; {shape.source_vocab_size:,} {unit}s"
 
 
 def _samples(comparison: Comparison) -> dict[Pair, dict[Run, Translation]]:

@@ -47,8 +47,9 @@ def _shown(value: object) -> str:
 
 
 def transfer_recipe(model: Description, defaults: Options, options: Options) -> Recipe:
-    """The layers' shape is the model's. The vocabulary is new, so its settings are free."""
-    shape = {name: value for name, value in _shape_of(model).items() if not name.endswith("vocab_size")}
+    """The layers' shape is the model's. The vocabulary is new, so its size is free, as is the ensemble's."""
+    free = "vocab_size", "target_vocab_size", "ensemble"
+    shape = {name: value for name, value in _shape_of(model).items() if name not in free}
     unit = shape.pop("unit")
     for name, value in options.items():
         if name in shape and not _is_built_in(name, value, model):

@@ -8,6 +8,8 @@ from seq2seq.architecture import Architecture
 from seq2seq.corpora.batching import passes, source_capacity
 from seq2seq.corpora.ragged import Ragged
 from seq2seq.kernels.devices import Device
+from seq2seq.kernels.tensors import Tensor
+from seq2seq.model.ensemble import Ensemble
 from seq2seq.model.inputs import SourceInput, TargetInput
 from seq2seq.model.network import Model
 from seq2seq.model.tape import Tape
@@ -25,8 +27,8 @@ class Learner:
         device: Device,
         longest: int,  # tokens on either side of a pair, END included
     ) -> None:
-        self.device, self.recipe, self.model = device, recipe, Model(architecture)
-        self.parameters = self.model.parameters
+        self.device, self.recipe, ensemble = device, recipe, Ensemble(architecture)
+        self.model, self.parameters = ensemble.members[0], ensemble.parameters
         self.parameters.allocate(device, training=True)
         # Rounding to the fastest format is lost in the noise of dropout, where there is any.
         noiseless = recipe.precision == "auto" and not recipe.dropout
@@ -39,19 +41,21 @@ class Learner:
         self._source = SourceInput(device, architecture, source_capacity(rows), rows, longest)
         self._target = TargetInput(device, architecture, rows, rows, longest)
         self._share = device.zeros(1)
-        self._record_gradient()
+        self.gradient_program = device.program(training=True)
+        self._losses = [self._record_gradient(member, number) for number, member in enumerate(ensemble.members)]
         self.optimiser = OPTIMISERS[recipe.optimiser](device, self.parameters, recipe)
         self.moments = self.optimiser.moments
 
-    def _record_gradient(self) -> None:
-        model, recipe, target = self.model, self.recipe, self._target
-        self.gradient_program = self.device.program(training=True)
-        tape = Tape(self.gradient_program, True, recipe.dropout or 0, recipe.word_dropout)
+    def _record_gradient(self, model: Model, member: int) -> Tensor:
+        """Returns the member's losses [tokens]."""
+        recipe, target = self.recipe, self._target
+        tape = Tape(self.gradient_program, True, recipe.dropout or 0, recipe.word_dropout or 0, member)
         x, _ = model.decode(tape, target.text, model.encode(tape, self._source.text))
-        self._losses = model.output.loss(
+        losses = model.output.loss(
             tape, x, target.text, target.labels, recipe.label_smoothing, recipe.r_drop, self._share, recipe.grain
         )
         tape.backward()
+        return losses
 
     def release_activations(self) -> None:
         """Free the memory that a step needs, once there will be no more steps."""
@@ -80,8 +84,8 @@ class Learner:
             write(self._source.text.key, [key + copies * (sources.starts[first] + first)])
             write(self._target.text.key, [key + copies * self.tokens(targets.between(0, first))])
             self.gradient_program.run()
-            loss += float(self.device.read(self._losses).sum(dtype=np.float64))
-        return loss / copies
+            loss += sum(float(self.device.read(each).sum(dtype=np.float64)) for each in self._losses)
+        return loss / copies / len(self._losses)
 
     def update(self, rate: float, number: int) -> bool:
         """Apply and clear the gradient, as the optimiser's `number`th step. One that is not finite is only cleared."""

@@ -29,7 +29,7 @@ class Optimiser:
         self.device, self.parameters, self.decay = device, parameters, recipe.weight_decay or 0
         self._norm, self.program, self.schedule = device.program(), device.program(), device.zeros(2)
         self.squares = self._norm.sum_squares(parameters.gradients)
-        self.clipping = self.squares, recipe.clip_norm, self.schedule
+        self.clipping = self.squares, recipe.clip_norm * math.sqrt(recipe.ensemble), self.schedule
         self.record()
 
     def record(self) -> None:

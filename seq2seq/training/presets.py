@@ -14,7 +14,7 @@ from seq2seq.training.recipe import Options, Recipe, widths
 
 PRESETS: dict[str, Options] = {
     "default": {},
-    "best": {"r_drop": 1.0, "word_dropout": 0.05},
+    "best": {"r_drop": 1.0},
     # Sutskever, Vinyals and Le (2014), "Sequence to Sequence Learning with Neural Networks".
     "sutskever": {
         "hidden": 1000,

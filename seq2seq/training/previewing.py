@@ -23,7 +23,7 @@ def add_preview(folder: Path, dataset: Dataset, device: Device) -> None:
     """Fit it on pairs from all through the corpus, and store it with the weights if it finds their best pieces."""
     saved = storage.read_model(folder)
     model = Model(saved.description.architecture)
-    if not model.encoder or not preview.suits(model.output):
+    if not model.encoder or model.architecture.ensemble > 1 or not preview.suits(model.output):
         return
     model.load(device, saved.weights, device.formats["16-bit"])
     sample = np.arange(0, len(dataset), max(1, dataset.target_tokens // TOKENS))

@@ -13,7 +13,7 @@ Preset = Literal["default", "best", "sutskever"]
 
 LEARNING, LENGTH, RUN = "Learning", "Length of the run", "Run"  # panels of --help
 BY_SIZE, BY_CORPUS = "by the corpus's size", "by the corpus"
-BEST_EPOCHS = 3  # times the default's
+BEST_EPOCHS = 3  # times the default's, unless the time goes to an ensemble
 EXTENSION = 3
 LIGHT_DECAY = 0.1
 RATES = {"shampoo": 5e-3, "adamw": 4e-3, "sgd": 4e-3}
@@ -83,7 +83,9 @@ class Recipe(Structure):
     dropout: float | None = setting(
         None, "The share of units to drop.", least=0, below=1, panel=LEARNING, shown=BY_SIZE
     )
-    word_dropout: float = setting(0.0, "The share of tokens to drop.", least=0, below=1, panel=LEARNING)
+    word_dropout: float | None = setting(
+        None, "The share of tokens to drop.", least=0, below=1, panel=LEARNING, shown="0"
+    )
     r_drop: float = setting(
         0.0, "Run each batch twice, and give their divergence this weight.", least=0, panel=LEARNING
     )
@@ -120,7 +122,7 @@ class Recipe(Structure):
             target_tokens, {5_000: 256, 30_000: 512, 200_000: 1024, 20_000_000: 2048}, 4096
         )
         epochs = min(60, max(2, round(8 * math.sqrt(450_000 / target_tokens))))
-        if self.preset == "best":
+        if self.preset == "best" and self.ensemble == 1:
             epochs *= BEST_EPOCHS
         shampoo = self.optimiser == "shampoo"
         unlimited = not (self.epochs or self.max_steps or self.max_minutes)
@@ -131,6 +133,7 @@ class Recipe(Structure):
             "epochs": None if self.max_steps or self.max_minutes else epochs,
             "warmup_steps": min(50 if shampoo else 150, math.ceil(epochs * target_tokens / batch_tokens / 5)),
             "dropout": _by_size(target_tokens, {200_000: 0.3, 1_000_000: 0.2}, 0.1),
+            "word_dropout": 0.05 if self.preset == "best" and self.kind == "sentences" else 0.0,
             "weight_decay": 0.35 if shampoo and target_tokens <= 1_000_000 else LIGHT_DECAY,
         }
         return replace(self, **{name: value for name, value in usual.items() if getattr(self, name) is None})
@@ -144,7 +147,7 @@ SHAPE = (
 )
 # A language model has no use for these.
 FOR_TRANSLATION = (
-    *("encoder_layers", "attention", "heads", "bidirectional", "reverse_source"),
+    *("encoder_layers", "attention", "heads", "bidirectional", "reverse_source", "ensemble"),
     *("joint_vocab", "target_vocab_size", "beam", "length_penalty", "kind", "text"),
 )
 

@@ -137,7 +137,7 @@ def _announce(learner: Learner, ranks: Ranks, dataset: Dataset) -> None:
         "Training %.1f M parameters (%s, vocabulary %s) on %s target tokens: %s, dropout %g, "
         "batches of %s; %s, %s products.",
         learner.parameters.count / 1e6,
-        shape.cell,
+        f"{shape.ensemble} {shape.cell} models" if shape.ensemble > 1 else shape.cell,
         f"{max(shape.source_vocab_size, shape.target_vocab_size):,}",
         f"{dataset.target_tokens:,}",
         " or ".join(f"{limit:g} {name}" for name, limit in limits.items() if limit),

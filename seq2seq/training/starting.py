@@ -70,7 +70,7 @@ def beginning(options: Options, parent: Parent | None, task: Task) -> tuple[Desc
 def _bundled_if_it_fits(recipe: Recipe) -> Parent | None:
     bundled = storage.read_description(storage.BUNDLED_FOLDER)
     shape = bundled.architecture
-    fits = recipe.architecture(shape.source_vocab_size, shape.target_vocab_size) == shape
+    fits = replace(recipe, ensemble=1).architecture(shape.source_vocab_size, shape.target_vocab_size) == shape
     if fits and recipe.unit == bundled.codec.settings.unit and recipe.init_range is None:
         return read_parent(storage.BUNDLED_FOLDER)
     log.info("Starting from random weights, since the bundled model has another shape or unit.")

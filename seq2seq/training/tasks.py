@@ -95,7 +95,7 @@ class Translating(Task):
         self.data, self.fingerprint, self.languages = data, data.fingerprint, data.languages
         self._text_settings = checked_overrides(options.get("text") or {})
         words = options["kind"] == "words" if "kind" in options else is_word_list(data.sample)
-        self.defaults = word_list_defaults(data.count) if words else {}
+        self.defaults = word_list_defaults(data.count, options.get("preset") == "best") if words else {}
         self.validation_decides = len(data.validation) >= FEW_VALIDATION_PAIRS
         if not self.validation_decides:
             self.defaults["extension"] = 1

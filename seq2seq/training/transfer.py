@@ -1,16 +1,17 @@
 """Starting from another model's layers, with a new vocabulary."""
 
 from collections.abc import Iterator
+from itertools import cycle
 
 import numpy as np
 
-from seq2seq.model.network import Model
+from seq2seq.model.ensemble import Ensemble, by_member
 from seq2seq.storage import Description, SavedModel
 from seq2seq.text.tokenizer import STAND_INS, Tokenizer
 
 
 def transferred(parent: SavedModel, child: Description, seed: int) -> dict[str, np.ndarray]:
-    """The child's starting weights. Its shape must be the parent's, but for the vocabulary.
+    """The child's starting weights. Its shape must be the parent's, but for the vocabulary and the members' number.
 
     A piece's row in a table is the mean of the rows of the parent's pieces that spell it. Where the parent has only
     bytes for it, as in another script, the row starts at random.
@@ -23,14 +24,16 @@ def transferred(parent: SavedModel, child: Description, seed: int) -> dict[str, 
         "target_embedding.weight": targets,
         "output.weight": targets,
     }
-    weights = Model(child.architecture).parameters.starting_values(seed)
-    for name, values in weights.items():
-        old = parent.weights[name].astype(np.float32)
-        if name in tables:
-            for id, spelling in _spellings(*tables[name]):
-                values[id] = old[spelling].mean(0)
-        elif name != "output.bias":
-            values[...] = old
+    weights = Ensemble(child.architecture).parameters.starting_values(seed)
+    parents = cycle(by_member(parent.description.architecture, parent.weights))
+    for member, learnt in zip(by_member(child.architecture, weights), parents, strict=False):
+        for name, values in member.items():
+            old = learnt[name].astype(np.float32)
+            if name in tables:
+                for id, spelling in _spellings(*tables[name]):
+                    values[id] = old[spelling].mean(0)
+            elif name != "output.bias":
+                values[...] = old
     return weights
 
 

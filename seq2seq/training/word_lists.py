@@ -9,6 +9,8 @@ from seq2seq.text.characters import UNSPACED
 from seq2seq.training.recipe import Options
 
 SHORT_LIST = 3000  # pairs
+# These validate better than the usual settings, in less time. The validation loss is too noisy to extend a run by.
+_FOR_A_SHORT_LIST = {"hidden": 128, "r_drop": 1.0, "batch_tokens": 256, "extension": 1}
 _LOOKED_AT = 2000  # pairs
 _LETTER = rf"(?![{UNSPACED}])[\p{{L}}\p{{M}}'’-]"  # where a script has no spaces, a sentence would pass for a word
 _WORDS = regex.compile(rf"(?:{_LETTER}){{1,40}}(?: (?:{_LETTER}){{1,40}})?")
@@ -24,10 +26,12 @@ def is_word_list(pairs: Sequence[Pair]) -> bool:
     return False
 
 
-def word_list_defaults(pairs: int) -> Options:
-    """On a short list, a narrow model with R-Drop validates better than the usual one, in less time."""
-    usual = {"kind": "words", "unit": "character"}
-    return usual | {"hidden": 128, "r_drop": 1.0} if pairs <= SHORT_LIST else usual
+def word_list_defaults(pairs: int, best: bool) -> Options:
+    """The preset `best` spends its time on an ensemble. On a long list it also adds R-Drop, so has fewer members."""
+    usual: Options = {"kind": "words", "unit": "character"}
+    if pairs <= SHORT_LIST:
+        return usual | _FOR_A_SHORT_LIST | {"ensemble": 5 if best else 1}
+    return usual | {"ensemble": 3 if best else 1}
 
 
 def _is_symbols(text: str) -> bool:
