@@ -18,7 +18,7 @@ from seq2seq.files import replacing
 from seq2seq.kernels.cells import CELLS
 from seq2seq.kernels.devices import Device, open_device
 from seq2seq.model.inputs import SourceInput, TargetInput
-from seq2seq.model.network import Context, Model
+from seq2seq.model.network import Context
 from seq2seq.model.tape import Tape
 from seq2seq.text.tokenizer import END
 from seq2seq.training.learner import Learner
@@ -54,8 +54,9 @@ def new_learner(device: Device, cell: str, gap: int, seed: int, hold: bool) -> L
     return learner
 
 
-def accuracy_and_gradient(device: Device, model: Model, batch: tuple[Ragged, Ragged]) -> tuple[float, np.ndarray]:
+def accuracy_and_gradient(learner: Learner, batch: tuple[Ragged, Ragged]) -> tuple[float, np.ndarray]:
     """The share of keys named, and the mean norm of the loss's gradient at each input, from the last to the first."""
+    device, model = learner.device, learner.model
     count, length = len(batch[0].lengths), int(batch[0].lengths[0]) + 1
     source = SourceInput(device, model.architecture, count * length, count, length)
     target = TargetInput(device, model.architecture, 2 * count, count, 2)
@@ -71,7 +72,7 @@ def accuracy_and_gradient(device: Device, model: Model, batch: tuple[Ragged, Rag
     target.fill(batch[1])
     device.write(share, [1])
     tape.program.run()
-    model.parameters.gradients[:] = 0  # this was no step of training
+    learner.parameters.gradients[:] = 0  # this was no step of training
     answers = device.read(logits)[::2].argmax(axis=1)
     gradient = device.read(inputs.needed_gradient).astype(np.float64).reshape(count, length, -1)
     return float(np.mean(answers == batch[1].ids)), np.linalg.norm(gradient, axis=2).mean(axis=0)[::-1]
@@ -86,7 +87,7 @@ def steps_to_solve(learner: Learner, gap: int, seed: int, most: int) -> int | No
         if step % CHECK_EVERY == 0:
             promising, losses = losses / (CHECK_EVERY * BATCH) < math.log(len(KEYS)) / 2, 0.0
             if promising:  # the training loss is half that of guessing
-                accuracy, _ = accuracy_and_gradient(learner.device, learner.model, examples(random, TESTED, gap))
+                accuracy, _ = accuracy_and_gradient(learner, examples(random, TESTED, gap))
                 if accuracy >= SOLVED:
                     return step
     return None
@@ -128,8 +129,8 @@ def plot_gradients(axes: Any, device: Device, gap: int, way: str) -> list[list[s
     """Before any training. Returns rows for the table."""
     rows = []
     for cell in HOLDING if way == HELD else CELLS:
-        model = new_learner(device, cell, gap, 1, hold=way == HELD).model
-        _, norms = accuracy_and_gradient(device, model, examples(np.random.default_rng(1), TESTED, gap))
+        learner = new_learner(device, cell, gap, 1, hold=way == HELD)
+        _, norms = accuracy_and_gradient(learner, examples(np.random.default_rng(1), TESTED, gap))
         relative = norms[1:] / norms[1]  # the input at 0 is END
         distances = np.unique(np.geomspace(1, gap, 50).round().astype(int))
         axes.loglog(distances, relative[distances - 1], "--" if cell == "peephole" else "-", label=cell)
