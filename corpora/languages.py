@@ -8,6 +8,8 @@ from typing import NamedTuple
 
 from seq2seq.errors import Seq2SeqError
 
+_RIGHT_TO_LEFT = ("Arab", "Hebr", "Thaa", "Syrc", "Nkoo", "Adlm")
+
 
 class OtherLanguages(Seq2SeqError):
     """A file does not hold the languages that were asked for, or leaves a choice between several."""
@@ -30,6 +32,19 @@ class Languages(NamedTuple):
 
     def __str__(self) -> str:
         return f"{self.source or '?'} to {self.target or '?'}"
+
+
+class LocaleCode(NamedTuple):
+    language: str
+    script: str
+    region: str
+
+    @property
+    def direction(self) -> str:
+        return "rtl" if self.script in _RIGHT_TO_LEFT else "ltr"
+
+    def with_region(self, separator: str) -> str:
+        return separator.join(filter(None, (self.language, self.region)))
 
 
 @contextmanager
@@ -65,14 +80,23 @@ def base(code: str) -> str:
     return language
 
 
+def script_and_region(code: str) -> tuple[str, str]:
+    """Those that a code names, or empty strings."""
+    parts = tag(code).split("-")[1:]
+    script = next((part.title() for part in parts if len(part) == 4), "")
+    return script, next((part.upper() for part in parts if len(part) in (2, 3)), "")
+
+
 @lru_cache(maxsize=1024)
-def script(code: str) -> str | None:
-    """The script that a code names or implies: `hant` for `zh-Hant` and for `zh-TW`, and `hans` for `zh`."""
+def likely_locale(code: str) -> LocaleCode:
+    """What a code leaves out is filled in from CLDR: `fr` is in Latin letters, and `zh-TW` in traditional ones."""
     from babel.core import get_global
 
-    language, rest, likely = base(code), tag(code).split("-")[1:], get_global("likely_subtags")
-    usual = likely.get("_".join([language, *(part.upper() for part in rest)])) or likely.get(language, "")
-    return next((part for part in (*rest, *tag(usual).split("-")[1:]) if len(part) == 4), None)
+    language, likely = base(code), get_global("likely_subtags")
+    script, region = script_and_region(code)
+    usual = next(filter(None, map(likely.get, (f"{language}_{script}", f"{language}_{region}", language))), language)
+    usual_script, usual_region = script_and_region(usual)
+    return LocaleCode(language, script or usual_script, region or usual_region)
 
 
 def is_code(text: str, wanted: Iterable[str | None] = ()) -> bool:

@@ -10,12 +10,12 @@ import turbohtml
 import webencodings
 from turbohtml import Element, Namespace, Node
 
-from seq2seq.corpora.languages import Languages
+from seq2seq.corpora.languages import Languages, likely_locale
 from seq2seq.documents.document import Original
 from seq2seq.documents.editing import MarkedUp, Spell, escaping
 from seq2seq.documents.front_matter import add_front_matter
 from seq2seq.documents.inline import Markup, has_words, is_affix
-from seq2seq.documents.languages import is_other_language, likely_locale, relabelled
+from seq2seq.documents.languages import is_other_language, relabelled
 from seq2seq.errors import TooLarge
 from seq2seq.text.items import Text, TranslatedText
 

@@ -9,10 +9,10 @@ from textwrap import shorten
 from lxml import etree
 
 from seq2seq.corpora.formats.xml_stream import SEALED, Element, local_name
-from seq2seq.corpora.languages import Languages
+from seq2seq.corpora.languages import Languages, likely_locale
 from seq2seq.documents.document import Document, Original
 from seq2seq.documents.inline import has_words, text_of
-from seq2seq.documents.languages import likely_locale, relabelled
+from seq2seq.documents.languages import relabelled
 from seq2seq.documents.word_runs import is_untranslated, pieces_of, rebuild
 from seq2seq.errors import Seq2SeqError, TooLarge
 from seq2seq.text.items import TranslatedText, written

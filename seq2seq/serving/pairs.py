@@ -7,7 +7,7 @@ from pathlib import Path
 from statistics import fmean
 from typing import Any, NamedTuple
 
-from seq2seq.corpora.languages import Languages, base, english_names, is_code, script, tag
+from seq2seq.corpora.languages import Languages, base, english_names, is_code, likely_locale, tag
 from seq2seq.errors import Seq2SeqError
 from seq2seq.storage import BUNDLED_FOLDER, Description, read_model
 from seq2seq.translator import Translator
@@ -34,8 +34,8 @@ def known_code(code: str | None) -> str:
         return (code or UNNAMED).replace("_", "-")
     language, *rest = tag(code).split("-")
     language = base(language)
-    parts = [part.title() if len(part) == 4 else part.upper() for part in rest if part != script(language)]
-    return "-".join([language, *parts])
+    parts = (part.title() if len(part) == 4 else part.upper() for part in rest)
+    return "-".join([language, *(part for part in parts if part != likely_locale(language).script)])
 
 
 def described(code: str) -> dict[str, str]:
@@ -140,7 +140,7 @@ def _fit(asked: str, ours: str) -> int:
     """Best is the same code, then its plain language, another variety, and last another script. 0 is no fit."""
     if asked == ours or known_code(asked).lower() == ours.lower():
         return 4
-    if base(asked) == base(ours) and script(asked) == script(ours):
+    if base(asked) == base(ours) and likely_locale(asked).script == likely_locale(ours).script:
         return 3 if base(asked) == ours else 2
     return 1 if ours == UNNAMED or base(asked) == base(ours) else 0
 
