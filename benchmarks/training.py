@@ -72,7 +72,7 @@ def peak(device: Device, weight_format: str) -> float:
 
 def dense_operations(learner: Learner, source_tokens: int, target_tokens: int) -> int:
     """In our products. The output layer's two backward products are sparse, and not counted; nor is Shampoo."""
-    total = 2 * learner.model.output.weight.size * target_tokens
+    total = 2 * learner.members[0].output.weight.size * target_tokens
     for name, parameter in learner.parameters.named.items():
         if len(parameter.shape) == 2 and "embedding" not in name and not name.startswith("output"):
             on_source = name.startswith("encoder") or "key_value" in name

@@ -49,14 +49,14 @@ def new_learner(device: Device, cell: str, gap: int, seed: int, hold: bool) -> L
     learner.parameters.initialise(device, seed)
     if hold:  # a gate with the bias ln(gap) leaks 1 / gap of the state at each step
         biases = math.log(gap) * np.repeat(HOLDING[cell], WIDTH)
-        device.write(learner.model.encoder[0].recurrent.input.bias.value, biases)
+        device.write(learner.members[0].encoder[0].recurrent.input.bias.value, biases)
     learner.pack()
     return learner
 
 
 def accuracy_and_gradient(learner: Learner, batch: tuple[Ragged, Ragged]) -> tuple[float, np.ndarray]:
     """The share of keys named, and the mean norm of the loss's gradient at each input, from the last to the first."""
-    device, model = learner.device, learner.model
+    device, model = learner.device, learner.members[0]
     count, length = len(batch[0].lengths), int(batch[0].lengths[0]) + 1
     source = SourceInput(device, model.architecture, count * length, count, length)
     target = TargetInput(device, model.architecture, 2 * count, count, 2)

@@ -29,7 +29,7 @@ class DataParallel:
 
     def __init__(self, ask: Callable[..., list[Any]], learner: Learner, longest: int) -> None:
         self._ask = ask
-        ask("build", learner.model.architecture, learner.recipe, longest, learner.device.name)
+        ask("build", learner.architecture, learner.recipe, longest, learner.device.name)
         ask("copy_state")
 
     def accumulate(self, sources: Ragged, targets: Ragged, step: int) -> float:

@@ -28,7 +28,7 @@ class Learner:
         longest: int,  # tokens on either side of a pair, END included
     ) -> None:
         self.device, self.recipe, ensemble = device, recipe, Ensemble(architecture)
-        self.model, self.parameters = ensemble.members[0], ensemble.parameters
+        self.architecture, self.members, self.parameters = architecture, ensemble.members, ensemble.parameters
         self.parameters.allocate(device, training=True)
         # Rounding to the fastest format is lost in the noise of dropout, where there is any.
         noiseless = recipe.precision == "auto" and not recipe.dropout
@@ -42,7 +42,7 @@ class Learner:
         self._target = TargetInput(device, architecture, rows, rows, longest)
         self._share = device.zeros(1)
         self.gradient_program = device.program(training=True)
-        self._losses = [self._record_gradient(member, number) for number, member in enumerate(ensemble.members)]
+        self._losses = [self._record_gradient(member, number) for number, member in enumerate(self.members)]
         self.optimiser = OPTIMISERS[recipe.optimiser](device, self.parameters, recipe)
         self.moments = self.optimiser.moments
 

@@ -131,7 +131,7 @@ def _learner(description: storage.Description, origin: Checkpoint, device: Devic
 
 
 def _announce(learner: Learner, ranks: Ranks, dataset: Dataset) -> None:
-    recipe, device, shape = learner.recipe, learner.device, learner.model.architecture
+    recipe, device, shape = learner.recipe, learner.device, learner.architecture
     limits = {"epochs": recipe.epochs, "steps": recipe.max_steps, "minutes": recipe.max_minutes}
     log.info(
         "Training %.1f M parameters (%s, vocabulary %s) on %s target tokens: %s, dropout %g, "

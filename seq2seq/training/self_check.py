@@ -79,13 +79,13 @@ def compare(device: Device, cpu: Device) -> None:
     _require("Shampoo's step", _shampoo_step(device, gradient), _shampoo_step(cpu, gradient))
 
     def translate(learner: Learner) -> list:
-        scorer = StepScorer(learner.device, [learner.model], SEARCHED, LONGEST)
+        scorer = StepScorer(learner.device, learner.members, SEARCHED, LONGEST)
         search = BeamSearch(learner.device, scorer, SearchSettings(beam=2), SEARCHED, LONGEST, [UNKNOWN, START])
         return [best for best, *_ in search(sources, 1)]
 
     # Rounding may break a near tie the other way, so scores are compared and not tokens.
     translations = translate(theirs)
-    forced = PairScorer(cpu, [ours.model], LONGEST)(Ragged.of(sources), Ragged.of([each.ids for each in translations]))
+    forced = PairScorer(cpu, ours.members, LONGEST)(Ragged.of(sources), Ragged.of([each.ids for each in translations]))
     for translation, given, best in zip(translations, forced, translate(ours), strict=True):
         _require("a translation's score", translation.token_scores, given.token_scores)
         _require("the best translation", translation.score, best.score)

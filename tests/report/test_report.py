@@ -43,6 +43,13 @@ def test_a_model_folder_alone_gives_everything(cli, tiny_model, tmp_path):
     assert len(page.xpath("//article")) == len(page.xpath("//details[@open]")) == 3
 
 
+def test_an_ensemble_is_shown_as_one_run(cli, tmp_path):
+    folder = train(model=tmp_path / "two", pairs=list(pairs(300, seed=1)), ensemble=2, **SMALL)
+    cli("report", "--model", folder, "--output", tmp_path / "report.html", "--threads", 1)
+    page = html.fromstring((tmp_path / "report.html").read_bytes())
+    assert "1+1 LSTM layers of 16, 2 times" in page.text_content() and page.xpath("//table[@class='map']")
+
+
 def test_a_test_set_is_scored_and_hostile_text_stays_text(tiny_model, tmp_path):
     sources, references = map(list, zip((HOSTILE, "</dd><b>"), *pairs(8, seed=3), strict=True))
     for name, lines in (("test.en", sources), ("test.fr", references)):
