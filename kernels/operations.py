@@ -86,6 +86,7 @@ class Program(Protocol):
         out: Tensor,  # [tokens, hidden]
         final: Tensor | None,  # a state
         trace: Trace | None,  # in training
+        ids: Tensor | None = None,  # int32 [tokens]. With them, x is a table, and a token's row is x[id]
     ) -> None:
         """Run a cell along each sequence."""
 

@@ -46,14 +46,25 @@ def _best(logits: Array, first: int, last: int, floor: float, ids: Array, scores
 
 @compiled
 def propose_row(
-    row: int, logits: Array, normaliser: float, floor: float, beams: Beams, rules: Rules, unwritable: Array, step: Step
+    row: int,
+    logits: Array,  # [vocabulary]; overwritten
+    top: float,  # about the greatest of them
+    normaliser: float,
+    floor: float,
+    beams: Beams,
+    rules: Rules,
+    unwritable: Array,
+    step: Step,
 ) -> None:
-    """Write a hypothesis's best tokens to `step`, but none whose logit is below the floor. It spoils the logits."""
+    """Write a hypothesis's best tokens to `step`, but none below the floor, or too far behind its best to be chosen."""
     ids, scores, ending = step.ids[row], step.scores[row], logits[rules.end]
     for at in range(len(unwritable)):
         logits[unwritable[at]] = NEVER
     at_limit = forbid(row, beams, rules, logits)
-    _best(logits, 0, len(logits), NEVER if beams.live.pending[row] else floor, ids, scores)
+    floor, reach = NEVER if beams.live.pending[row] else floor, top - (rules.margin + ROUNDING) / rules.scale
+    _best(logits, 0, len(logits), max(floor, reach), ids, scores)
+    if reach > floor and scores[0] < top:  # the best was struck out, so lesser ones are within reach
+        _best(logits, 0, len(logits), floor, ids, scores)
     first, last = only_choices(beams.live.pending[row], at_limit, ending > scores[0], rules)
     if first < last:
         _best(logits, first, last, NEVER, ids, scores)
@@ -79,14 +90,14 @@ def propose(
         if row == first or beams.sentences[row] != beams.sentences[row - 1]:
             for at in range(len(leaders)):
                 leaders[at] = NEVER
-        normaliser = 0.0
+        top, normaliser = row_maximum(logits[row]), 0.0
         if rules.normalise and rules.exact:
             shift, mass = exponentiate(logits[row], rules.scale, scratch[task.worker])
             normaliser = shift + math.log(mass)
         elif rules.normalise:
-            normaliser = rough_log_sum_exp(logits[row], rules.scale, row_maximum(logits[row]))
+            normaliser = rough_log_sum_exp(logits[row], rules.scale, top)
         floor = (leaders[-1] - beams.live.scores[row] + normaliser - ROUNDING) / rules.scale
-        propose_row(row, logits[row], normaliser, floor, beams, rules, unwritable, step)
+        propose_row(row, logits[row], top, normaliser, floor, beams, rules, unwritable, step)
         for at in range(len(leaders)):
             _insert(0, beams.live.scores[row] + step.scores[row, at], leader_ids[task.worker], leaders)
 

@@ -110,4 +110,4 @@ def propose(
             row = start + at
             top = _refine(logits[at], output, row, beams.live.pending[row], rules, candidates[task.worker])
             normaliser = rough_log_sum_exp(logits[at], rules.scale, top) if rules.normalise else 0.0
-            propose_row(row, logits[at], normaliser, NEVER, beams, rules, unwritable, step)
+            propose_row(row, logits[at], top, normaliser, NEVER, beams, rules, unwritable, step)

@@ -99,9 +99,12 @@ class Program(Graph):
         out: Tensor,
         final: Tensor | None,
         trace: Trace | None,
+        ids: Tensor | None = None,
     ) -> None:
         kept = trace or Trace(*[Tensor(NO_ROWS, _NONE)] * 2)
-        self._recur("forward", cell, out.width, weight, x, weight, own, spans, reverse, initial, out, final, kept)
+        arguments = x, ids or _NONE[:0], weight, own, spans, reverse, initial, out, final, kept
+        scratch = self.padded(self.threads, CHUNK, out.width), self.empty(self.threads, CHUNK, dtype=np.int32)
+        self._recur("forward", cell, out.width, weight, *arguments, *scratch)
 
     def recur_backward(
         self,

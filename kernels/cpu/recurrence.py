@@ -12,8 +12,10 @@ from seq2seq.kernels.cpu.lanes import load_strided, store_strided, vectors
 from seq2seq.kernels.cpu.maths import prefetch_strided
 from seq2seq.kernels.cpu.products import multiply
 from seq2seq.kernels.cpu.tasks import Task
-from seq2seq.kernels.cpu.vectors import compiled, inlined
+from seq2seq.kernels.cpu.vectors import compiled, flags, inlined
 from seq2seq.kernels.tensors import Array, Trace
+
+SIBLINGS = 8  # distinct states that a row's is compared with
 
 
 @inlined
@@ -72,6 +74,30 @@ def _return(slots: Array, order: Array, states: Array) -> None:
             states[order[slot], j] = slots[slot, j]
 
 
+@inlined
+def _differ(a: Array, b: Array) -> bool:
+    for j in vectors(len(a)):  # noqa: SIM110 (Numba has no generators here)
+        if flags(a[j] != b[j]):
+            return True
+    return False
+
+
+@compiled
+def _deduplicate(rows: Array, distinct: Array, places: Array) -> int:
+    """Fill `distinct` so that rows = distinct[places], and return how many it has. Only near repeats are found."""
+    count = 0
+    for row in range(len(rows)):
+        places[row] = count
+        for place in range(max(0, count - SIBLINGS), count):
+            if not _differ(rows[row], distinct[place]):
+                places[row] = place
+        if places[row] == count:
+            for j in vectors(rows.shape[1]):
+                distinct[count, j] = rows[row, j]
+            count += 1
+    return count
+
+
 def forward(cell_name: str) -> Callable:
     cell = CELLS[cell_name]
     equations, gates, keeps, owned = inlined(cell.forward), cell.gates, cell.kept, cell.own
@@ -80,6 +106,7 @@ def forward(cell_name: str) -> Callable:
     def kernel(
         task: Task,
         x: Array,  # [tokens, gates * hidden]: the input's product
+        ids: Array,  # int32 [tokens]: each one's row of x; or none, if it has its own
         weight: Packed,
         own: Array,
         spans: Array,
@@ -88,12 +115,15 @@ def forward(cell_name: str) -> Callable:
         out: Array,  # [tokens, hidden]
         final: Array,  # like initial, or none
         trace: Trace,  # of no rows, unless training
-        orders: Array,  # the rest is each thread's scratch: [threads, CHUNK, ...]
+        distincts: Array,  # the rest is each thread's scratch: [threads, CHUNK, ...]
+        places: Array,
+        orders: Array,
         states: Array,
         products: Array,
         quantised: Quantised,
     ) -> None:
         hidden, state, u = out.shape[1], states[task.worker], products[task.worker]
+        distinct, place = distincts[task.worker], places[task.worker]
         first, last = _first_of(task.number, task, spans), _first_of(task.number + 1, task, spans)
         for start in range(first, last, CHUNK):
             order = orders[task.worker, : last - start]
@@ -101,22 +131,22 @@ def forward(cell_name: str) -> Callable:
             _fetch(initial, order, state)
             for step in range(_length(spans, order[0])):
                 running = _running(spans, order, step)
-                if step == 0 and len(initial) == 0:
-                    _fetch(initial, order, u)  # the product of zeros
-                else:
-                    multiply(
-                        state[:running, :hidden], weight, u[:0], u[:running], 0, u.shape[1], quantised, task.worker
-                    )
+                previous = state[:running, :hidden]
+                if step == 0:  # sequences often start alike: from zeros, or in a beam from one parent
+                    previous = distinct[: _deduplicate(previous, distinct, place)]
+                multiply(previous, weight, u[:0], u[: len(previous)], 0, u.shape[1], quantised, task.worker)
                 for slot in range(running):
                     token = _token(spans, order[slot], step, reverse)
                     ahead = _token(spans, order[min(slot + 1, running - 1)], step, reverse)
+                    x_row, x_ahead = (x[ids[token]], x[ids[ahead]]) if len(ids) else (x[token], x[ahead])
+                    u_row = u[slot if step else place[slot]]
                     for j in vectors(hidden):
-                        prefetch_strided(x[ahead], j, gates)
+                        prefetch_strided(x_ahead, j, gates)
                         if len(trace.kept):
                             prefetch_strided(trace.before[ahead], j, 2)
                             prefetch_strided(trace.kept[ahead], j, keeps)
                         before = load_strided(state[slot], j, 2)
-                        from_x, from_h = load_strided(x[token], j, gates), load_strided(u[slot], j, gates)
+                        from_x, from_h = load_strided(x_row, j, gates), load_strided(u_row, j, gates)
                         h, c, kept = equations(from_x, from_h, before[0], before[1], load_strided(own, j, owned))
                         store_strided(state[slot], j, (h, c))
                         out[token, j] = h

@@ -109,6 +109,7 @@ _binary("xor ixor", ir.IRBuilder.xor)
 _binary("lshift", ir.IRBuilder.shl)
 _binary("rshift", ir.IRBuilder.lshr)
 _binary("gt", lambda builder, a, b: builder.fcmp_ordered(">", a, b), masks)
+_binary("ne", lambda builder, a, b: builder.fcmp_unordered("!=", a, b), masks)
 _binary(maximum, lambda builder, a, b: builder.select(builder.fcmp_ordered(">", a, b), a, b))
 _binary(minimum, lambda builder, a, b: builder.select(builder.fcmp_ordered("<", a, b), a, b))
 

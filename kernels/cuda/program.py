@@ -158,7 +158,10 @@ class Program(Graph):
         out: Tensor,
         final: Tensor | None,
         trace: Trace | None,
+        ids: Tensor | None = None,
     ) -> None:
+        if ids:
+            self.gather(x.data, ids.data, 1, x := self.like(ids, x.width))
         outputs = out, final, trace or Trace(NO_ROWS, NO_ROWS)
         self._recur("forward", cell, out.width, weight, spans, (x, own, spans, reverse, initial), outputs)
 

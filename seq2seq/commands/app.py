@@ -15,6 +15,7 @@ from seq2seq.commands.options import SeveralValues
 from seq2seq.errors import Interrupted, Seq2SeqError
 
 COLLECT_EVERY = 50_000  # new objects. We make few cycles, and a collection stops every thread
+SWITCH_SECONDS = 0.0003  # a thread that needs the GIL between two kernels waits this long, rather than 5 ms
 
 app = typer.Typer(no_args_is_help=True, pretty_exceptions_enable=False)
 app.command()(train.train)
@@ -82,6 +83,7 @@ def main() -> None:
     """Run a command, turning what users can mend into one line and exit status 1."""
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # we seldom call it, and its pool slows the start
     gc.set_threshold(COLLECT_EVERY)
+    sys.setswitchinterval(SWITCH_SECONDS)
     closed = _reopen_closed_streams()
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(encoding="utf-8", newline="\n")  # results are the same on every system

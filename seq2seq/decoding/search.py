@@ -5,6 +5,7 @@ A step is recorded once and then repeats, without Python, until every sentence h
 
 import math
 from collections.abc import Sequence
+from itertools import pairwise
 from typing import NamedTuple, Protocol
 
 import numpy as np
@@ -18,6 +19,7 @@ from seq2seq.text.tokenizer import END, STAND_INS, START
 
 MARGIN_PER_BEAM = 0.5  # how far behind, in log-probability, a hypothesis may fall for each place in the beam
 SPARE_TOKENS = 6  # beyond the longest translation that the corpus suggests
+_BITS = {id: 1 << number for number, id in enumerate(STAND_INS)}
 
 
 class Scorer(Protocol):
@@ -101,17 +103,17 @@ class BeamSearch:
         """Each source's best hypotheses, best first. They hold each of the source's stand-ins exactly once."""
         write, beams, count = self.device.write, self.beams, len(sources)
         rows = np.arange(count + 1)
-        text = Ragged.of(sources)
-        self.scorer.fill(text)
+        self.scorer.fill(Ragged.of(sources))
         write(beams.last, np.full(count, START))
         write(beams.spans, rows[:-1, None] + (0, 1))
         for each in beams.parents, beams.sentences:
             write(each, rows[:-1])
         for each in beams.live.scores, beams.live.lengths, beams.found:
             write(each, np.zeros(count))
-        write(beams.live.pending, _stand_ins_of(text))
+        write(beams.live.pending, list(map(_stand_in_bits, sources)))
         limits = [min(self.steps, length_limit(len(ids), length_ratio)) for ids in sources]
-        write(beams.limits, np.stack([limits, np.maximum(self.settings.repeats, most_repeats(text))], axis=1))
+        repeats = [most_repeats(ids, self.settings.repeats) for ids in sources]
+        write(beams.limits, list(zip(limits, repeats, strict=True)))
         self._start.run()
         self._step.run(repeat_while=beams.last.count)
         return self._results(count)
@@ -137,12 +139,8 @@ class BeamSearch:
         return results
 
 
-def _stand_ins_of(text: Ragged) -> np.ndarray:
-    """For each sequence, a bit for each stand-in that it holds."""
-    bits, numbers = np.zeros(len(text.lengths), np.int32), text.ids - STAND_INS.start
-    places = np.flatnonzero((numbers >= 0) & (numbers < len(STAND_INS)))
-    np.bitwise_or.at(bits, text.owners[places], 1 << numbers[places])
-    return bits
+def _stand_in_bits(ids: list[int]) -> int:
+    return sum(map(_BITS.__getitem__, _BITS.keys() & ids))
 
 
 def length_limit(source_length: int, length_ratio: float) -> int:
@@ -150,14 +148,15 @@ def length_limit(source_length: int, length_ratio: float) -> int:
     return math.ceil(max(length_ratio, 1) * (source_length + 1)) + SPARE_TOKENS
 
 
-def most_repeats(text: Ragged) -> np.ndarray:
-    """For each sequence, the most times that one phrase stands in a row, counting a started repeat as a whole one."""
-    owners, places = text.owners, np.arange(len(text.ids))
-    periods = np.arange(1, LONGEST_PHRASE + 1)[:, None]
-    # [periods, tokens]: how many tokens in a row, up to this one, equal the one a period earlier in their sequence.
-    earlier = places - periods
-    same = (earlier >= text.starts[owners]) & (text.ids == text.ids.take(earlier, mode="clip"))
-    runs = places - np.maximum.accumulate(np.where(same, 0, places), axis=1)
-    most = np.ones(len(text.lengths), np.int64)
-    np.maximum.at(most, owners, 1 + (-(-runs // periods)).max(axis=0))
+def most_repeats(ids: list[int], least: int) -> int:
+    """The most times that one phrase stands in a row, or `least`. A started repeat counts as a whole one."""
+    if least > 1 and len(set(pairwise(ids))) == len(ids) - 1:  # a third time would repeat a pair of tokens
+        return least
+    most = least
+    for period in range(1, LONGEST_PHRASE + 1):
+        run = 0  # of tokens that equal the one a period earlier
+        for id, earlier in zip(ids[period:], ids, strict=False):
+            run = run + 1 if id == earlier else 0
+            if run > period * (most - 1):
+                most += 1
     return most

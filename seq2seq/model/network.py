@@ -99,7 +99,7 @@ class Model:
                 tape, every = Tape(device.program()), device.tensor(size, dtype=np.int32)
                 device.write(every, np.arange(size))
                 text = Sequences(every, device.tensor(0, 2, dtype=np.int32), size)
-                table = blocks[0].gates(tape, embedding(tape, text), text)
+                table = blocks[0].gates(tape, embedding(tape, text))
                 tape.program.run()
                 blocks[0].table = table  # only now, since other threads may be recording
 

@@ -55,8 +55,6 @@ def run(app: ASGIApp, listener: socket.socket) -> None:
     """Until Ctrl-C or SIGTERM."""
     host, port = listener.getsockname()[:2]
     server = make_server(app)
-    # A short request takes the GIL many times, and by default waits 5 ms each time for a thread with a long one.
-    sys.setswitchinterval(0.001)
     gc.freeze()  # a collection stops every thread, so spare it the models and the memory
     log.info("Serving on http://%s:%d (Ctrl-C stops it)", f"[{host}]" if ":" in host else host, port)
     server.run([listener])

@@ -20,9 +20,10 @@ class Engine:
     def __init__(self, model):
         self.model = model
 
-    def search(self, sources, settings, batch_size):
+    def search(self, sources, settings, finish, batch_size):
         found = [self.model(ids)[: settings.results] for ids in sources]
-        return [[Hypothesis(ids, -0.1 * rank, [-0.1 * rank]) for rank, ids in enumerate(each, 1)] for each in found]
+        scored = [[Hypothesis(ids, -0.1 * rank, [-0.1 * rank]) for rank, ids in enumerate(each, 1)] for each in found]
+        return finish([*range(len(sources))], scored)
 
 
 def drafts(pipeline, line, model, n=1):

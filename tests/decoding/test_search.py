@@ -1,4 +1,4 @@
-from itertools import groupby, product
+from itertools import product
 
 import numpy as np
 import pytest
@@ -122,6 +122,13 @@ def test_a_beam_finds_what_greedy_search_misses():
     assert [search(scorer, [[A]], beam=beam, length_penalty=0)[0][0].ids for beam in (1, 2)] == [[A], [B]]
 
 
+def test_a_token_far_behind_a_forbidden_one_can_still_be_chosen():
+    scorer = bigrams(
+        {(START, END): 0.9999, (START, A): 5e-5, (START, B): 4e-5, (A, END): 0.5, (A, C): 0.5, (B, END): 1}
+    )
+    assert [search(scorer, [[A]], beam=beam, length_penalty=0)[0][0].ids for beam in (1, 2)] == [[A], [B]]
+
+
 @pytest.mark.parametrize("name", ENSEMBLES)
 @pytest.mark.parametrize("beam", [1, 5])
 def test_stepwise_scores_equal_teacher_forced_ones(name, beam):
@@ -176,15 +183,15 @@ def test_a_loop_is_cut_unless_the_source_repeats_too(phrase):
         assert search(scorer, [source], beam=1)[0][0].ids == phrase * times + phrase[:-1]
 
 
-def test_most_repeats_is_at_least_the_longest_run():
+@pytest.mark.parametrize("least", [1, 2, 3])
+def test_most_repeats_agrees_with_a_search_of_the_text(least):
     random = np.random.default_rng(0)
-    for _ in range(200):
-        ids = random.integers(0, 3, random.integers(1, 12)).tolist()
-        assert (
-            max(len(list(run)) for _, run in groupby(ids))
-            <= most_repeats(Ragged.of([ids[:2], ids, ids]))[1]
-            <= len(ids)
-        )
+    for _ in range(300):
+        ids = random.integers(0, random.integers(2, 9), random.integers(0, 12)).tolist()
+        text = "".join(map(str, ids))
+        phrases = {text[at : at + size] for at in range(len(text)) for size in range(1, 9)}
+        begun = [times + 1 for each in phrases for times in range(12) if each * times + each[0] in text]
+        assert most_repeats(ids, least) == max([least, *begun])
 
 
 @pytest.mark.parametrize("bad", [np.nan, np.inf, -np.inf])

@@ -54,7 +54,8 @@ def recur(rig, cell, lengths, reverse, layer, d_out=None, d_final=None, weight_f
     out, final = rig.out(tokens, hidden), rig.out(len(lengths), 2 * hidden)
     trace = Trace(rig.out(tokens, 2 * hidden), rig.out(tokens, CELLS[cell].kept * hidden)) if training else None
     packed = rig.packed(layer["weight"], weight_format)
-    program.recur_forward(cell, x, packed, own, spans, reverse, initial, out, final, trace)
+    ids = rig.tensor(layer["ids"]) if "ids" in layer else None
+    program.recur_forward(cell, x, packed, own, spans, reverse, initial, out, final, trace, ids)
     gradients = {}
     if training:
         transposed = rig.packed(layer["weight"], weight_format, transposed=True)
@@ -114,6 +115,24 @@ def test_a_sequence_does_not_depend_on_its_batch(cell):
     for at, (x, wanted) in enumerate(zip(split(layer["x"], lengths), split(whole, lengths), strict=True)):
         alone = layer | {"x": x, "initial": layer["initial"][[at]]}
         np.testing.assert_equal(recur(Rig(), cell, [len(x)], False, alone)[:2], (wanted, finals[[at]]))
+
+
+def test_inputs_can_be_looked_up_in_a_table():
+    lengths = BATCHES[37]
+    layer = random_layer("lstm", 37, lengths)
+    table, ids = layer["x"][:5], np.random.default_rng(0).integers(0, 5, sum(lengths), np.int32)
+    looked_up = recur(Rig(2), "lstm", lengths, True, layer | {"x": table, "ids": ids})
+    np.testing.assert_equal(looked_up, recur(Rig(2), "lstm", lengths, True, layer | {"x": table[ids]}))
+
+
+def test_sequences_that_start_alike_or_nearly_so_each_get_their_own_result():
+    lengths = [1, 2] * CHUNK
+    layer, random = random_layer("lstm", 37, lengths), np.random.default_rng(0)
+    layer["initial"] = layer["initial"][random.integers(0, 12, len(lengths))]
+    layer["initial"][np.arange(len(lengths)), random.integers(0, 74, len(lengths))] += 1  # in h, or only in c
+    wanted = expected("lstm", lengths, False, **{name: each.astype(float) for name, each in layer.items()})
+    for found, exact in zip(recur(Rig(2), "lstm", lengths, False, layer), wanted, strict=False):
+        assert_close(found, exact)
 
 
 @pytest.mark.parametrize("cell", CELL_NAMES)

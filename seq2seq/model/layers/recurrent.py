@@ -36,11 +36,13 @@ class Recurrent:
             for way in ("forward", "backward")[:directions]
         ]
 
-    def __call__(self, tape: Tape, gates: Tensor, text: Sequences, initial: Tensor | None) -> tuple[Tensor, Tensor]:
-        """Returns the outputs, and each sequence's last state."""
+    def __call__(
+        self, tape: Tape, gates: Tensor, text: Sequences, initial: Tensor | None, ids: Tensor | None = None
+    ) -> tuple[Tensor, Tensor]:
+        """Returns the outputs, and each sequence's last state. With `ids`, the gates are a table to look them up in."""
         assert not initial or len(self.directions) == 1
         program, ways, hidden = tape.program, len(self.directions), self.hidden
-        y, final = program.like(gates, self.width), program.like(text.spans, 2 * self.width)
+        y, final = program.like(text.ids, self.width), program.like(text.spans, 2 * self.width)
         traces = [
             Trace(program.like(gates, 2 * hidden), program.like(gates, CELLS[self.cell].kept * hidden))
             for _ in range(ways if tape.training else 0)
@@ -49,10 +51,10 @@ class Recurrent:
             mine, out, last = (each.columns(way, ways) for each in (gates, y, final))
             trace = traces[way] if traces else None
             program.recur_forward(
-                self.cell, mine, matrix.packed, own.value, text.spans, way == 1, initial, out, last, trace
+                self.cell, mine, matrix.packed, own.value, text.spans, way == 1, initial, out, last, trace, ids
             )
-
-        gates.release()
+        if not ids:
+            gates.release()
 
         @tape.on_backward
         def backward() -> None:
@@ -105,15 +107,12 @@ class RecurrentBlock:
         self.project = Linear(parameters, f"{name}.project", self.recurrent.width, inputs) if projects else None
         self.table: Tensor | None = None  # every token's gates, for a first block that has finished learning
 
-    def gates(self, tape: Tape, x: Tensor, text: Sequences) -> Tensor:
-        if not self.table:
-            return self.recurrent.input(tape, self.norm(tape, x) if self.norm else x)
-        gates = tape.program.like(x, self.table.width)
-        tape.program.gather(self.table.data, text.ids.data, 1, gates)
-        return gates
+    def gates(self, tape: Tape, x: Tensor) -> Tensor:
+        return self.recurrent.input(tape, self.norm(tape, x) if self.norm else x)
 
     def __call__(self, tape: Tape, x: Tensor, text: Sequences, initial: Tensor | None = None) -> tuple[Tensor, Tensor]:
-        y, final = self.recurrent(tape, self.gates(tape, x, text), text, initial)
+        gates, ids = (self.table, text.ids) if self.table else (self.gates(tape, x), None)
+        y, final = self.recurrent(tape, gates, text, initial, ids)
         if self.state_only:
             return y, final
         if self.project:
