@@ -131,7 +131,9 @@ def cross_entropy(
 @compiled
 def output_gradient(task: Task, d_logits: SparseRows, x: Array, d_weight: Array, d_bias: Array) -> None:
     """d_weight += d_logits.T @ x. Each task takes few enough ids for their rows to stay in cache."""
-    first, last = share(task, len(d_weight), 1)
+    # Low ids are the frequent ones, so the first tasks take fewer.
+    first = len(d_weight) * task.number**2 // task.tasks**2
+    last = len(d_weight) * (task.number + 1) ** 2 // task.tasks**2
     for token in range(len(x)):
         ids, count = d_logits.ids[token], d_logits.counts[token]
         low, high = 0, count

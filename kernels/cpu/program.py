@@ -55,7 +55,7 @@ class Program(Graph):
         self.launch("products.weight_gradient", dy, columns, d_weight, NO_VALUES if d_bias is None else d_bias, strips)
 
     def sum_rows(self, x: Tensor | Array, out: Array) -> None:
-        self.launch("rows.sum_rows", x, out, tasks=self.threads)
+        self.launch("rows.sum_rows", x, out)
 
     def gather(self, table: Array | None, ids: Array, scale: float, out: Tensor) -> None:
         self.launch("rows.gather", NO_ROWS if table is None else table, ids, float(scale), out)

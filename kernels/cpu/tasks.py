@@ -27,9 +27,9 @@ class Task(NamedTuple):
 
 @inlined
 def share(task: Task, size: int, multiple: int) -> tuple[int, int]:
-    """This task's part of range(size), cut at multiples."""
-    units = (size + multiple - 1) // multiple
-    first, last = units * task.number // task.tasks, units * (task.number + 1) // task.tasks
+    """This task's part of range(size), cut at multiples. Later parts are smaller, so that threads end together."""
+    units, left, whole = (size + multiple - 1) // multiple, task.tasks - task.number, task.tasks * task.tasks
+    first, last = units - units * left * left // whole, units - units * (left - 1) * (left - 1) // whole
     return min(size, first * multiple), min(size, last * multiple)
 
 
