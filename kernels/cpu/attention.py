@@ -8,30 +8,47 @@ import math
 import numpy as np
 
 from seq2seq.kernels.cpu.formats import CACHE_LINE, QUERIES
-from seq2seq.kernels.cpu.lanes import Lanes, load_strided, vectors, within
-from seq2seq.kernels.cpu.maths import exponentiate, weighted_sum
+from seq2seq.kernels.cpu.lanes import Lanes, load_strided, store_strided, vectors, within
+from seq2seq.kernels.cpu.maths import Four, add_scaled, exponentiate, weighted_sum
 from seq2seq.kernels.cpu.tasks import Task, share
-from seq2seq.kernels.cpu.vectors import LANES, compiled, inlined, prefetch, row_totals, splat, total
+from seq2seq.kernels.cpu.vectors import LANES, Vector, compiled, inlined, prefetch, row_totals, splat, total
 from seq2seq.kernels.tensors import Array
 
 
+@inlined
+def _dot(a: Four, b: Four) -> Vector:
+    return (a[0] * b[0] + a[1] * b[1]) + (a[2] * b[2] + a[3] * b[3])
+
+
+@inlined
+def _accumulate(partial: Array, start: int, sums: Vector) -> None:
+    partial[Lanes(0, LANES)] = partial[Lanes(0, LANES)] + sums if start else sums
+
+
 @compiled
-def _dots(query: Array, keys: Array, partial: Array, out: Array) -> None:
-    """out = keys @ query, and then -inf. Each key leaves a vector of sums in `partial`; LANES are totalled at once."""
-    whole, one = len(query) - len(query) % (4 * LANES), Lanes(0, LANES)
-    for start in range(0, whole, 4 * LANES):
-        q = load_strided(query[start:], one, 4)
-        for s in range(len(keys)):
-            k = load_strided(keys[s, start:], one, 4)
-            sums = (q[0] * k[0] + q[1] * k[1]) + (q[2] * k[2] + q[3] * k[3])
-            partial[s, one] = partial[s, one] + sums if start else sums
-    for start in range(whole, len(query), LANES):
-        j = Lanes(start, len(query))
-        for s in range(len(keys)):
-            sums = query[j] * keys[s, j]
-            partial[s, one] = partial[s, one] + sums if start else sums
-    for j in vectors(len(keys)):
-        out[j.start :][one] = within(j, row_totals(partial[j.start]), -np.inf)
+def _dots(queries: Array, keys: Array, partial: Array, out: Array) -> None:
+    """out = queries @ keys.T, and then -inf. Queries go in pairs, which share the reading of the keys.
+
+    Each product leaves a vector of sums in `partial`, and LANES of those are totalled at once.
+    """
+    size, one = keys.shape[1], Lanes(0, LANES)
+    whole = size - size % (4 * LANES)
+    for first in range(0, len(queries), 2):
+        pair = queries[first : first + 2]
+        for start in range(0, whole, 4 * LANES):
+            q, r = load_strided(pair[0, start:], one, 4), load_strided(pair[-1, start:], one, 4)
+            for s in range(len(keys)):
+                k = load_strided(keys[s, start:], one, 4)
+                _accumulate(partial[0, s], start, _dot(q, k))
+                if len(pair) == 2:
+                    _accumulate(partial[1, s], start, _dot(r, k))
+        for t in range(len(pair)):
+            for start in range(whole, size, LANES):
+                j = Lanes(start, size)
+                for s in range(len(keys)):
+                    _accumulate(partial[t, s], start, pair[t, j] * keys[s, j])
+            for j in vectors(len(keys)):
+                out[first + t, j.start :][one] = within(j, row_totals(partial[t, j.start]), -np.inf)
 
 
 @inlined
@@ -49,7 +66,18 @@ def _whole_vectors(count: int) -> int:
 
 @compiled
 def _mix(weights: Array, values: Array, out: Array) -> None:
-    weighted_sum(weights, values, None, out)
+    """out = weights @ values. Where it can, it takes rows in pairs, which share the reading of the values."""
+    paired, one = 0 if out.shape[1] % (4 * LANES) else len(out) - len(out) % 2, Lanes(0, LANES)
+    for t in range(0, paired, 2):
+        for start in range(0, out.shape[1], 4 * LANES):
+            a = b = splat(0), splat(0), splat(0), splat(0)
+            for s in range(len(values)):
+                row = load_strided(values[s, start:], one, 4)
+                a, b = add_scaled(a, weights[t, s], row), add_scaled(b, weights[t + 1, s], row)
+            store_strided(out[t, start:], one, a)
+            store_strided(out[t + 1, start:], one, b)
+    for t in range(paired, len(out)):
+        weighted_sum(weights[t, : len(values)], values, None, out[t])
 
 
 @compiled
@@ -63,7 +91,7 @@ def forward(
     out: Array,
     alignment: Array,  # [tokens, longest source], or none: the mean of the heads' weights
     scratch: Array,  # [threads, QUERIES, longest source and a vector]
-    partials: Array,  # [threads, longest source and a vector, LANES]
+    partials: Array,  # [threads, 2, longest source and a vector, LANES]
 ) -> None:
     width, partial = queries.shape[1], partials[task.worker]
     size = width // heads
@@ -79,12 +107,10 @@ def forward(
             for first in range(top, bottom, QUERIES):
                 weights = scratch[task.worker, : bottom - first, : _whole_vectors(len(source))]
                 # A stage at a time, so that the queries' long chains of arithmetic overlap.
-                for t in range(len(weights)):
-                    _dots(queries[first + t, column : column + size], keys, partial, weights[t])
+                _dots(queries[first : first + len(weights), column : column + size], keys, partial, weights)
                 for t in range(len(weights)):
                     _softmax(weights[t], size)
-                for t in range(len(weights)):
-                    _mix(weights[t, : len(source)], values, out[first + t, column : column + size])
+                _mix(weights, values, out[first : first + len(weights), column : column + size])
                 for t in range(len(weights) if len(alignment) else 0):
                     for s in range(len(source)):
                         alignment[first + t, s] = (alignment[first + t, s] if head else 0) + weights[t, s] / heads
@@ -115,9 +141,8 @@ def backward(
             at = head * size
             q, dy = queries[top:bottom, at : at + size], d_out[top:bottom, at : at + size]
             keys, values = (memory[first:last, at : at + size], memory[first:last, width + at : width + at + size])
-            for t in range(len(q)):
-                _dots(q[t], keys, partial, weights[t])
-                _dots(dy[t], values, partial, d_scores[t])
+            _dots(q, keys, partial, weights)
+            _dots(dy, values, partial, d_scores)
             for t in range(len(q)):
                 _softmax(weights[t], size)
                 mean = splat(0)
@@ -125,8 +150,6 @@ def backward(
                     mean += weights[t, j] * d_scores[t, j]
                 for j in vectors(weights.shape[1]):  # what lands in the padding is never read
                     d_scores[t, j] = weights[t, j] * (d_scores[t, j] - total(mean)) * (1 / math.sqrt(size))
-            for t in range(len(q)):
-                _mix(d_scores[t, : len(keys)], keys, d_queries[top + t, at : at + size])
-            for s in range(len(keys)):
-                _mix(d_scores[:, s], q, d_memory[first + s, at : at + size])
-                _mix(weights[:, s], dy, d_memory[first + s, width + at : width + at + size])
+            _mix(d_scores, keys, d_queries[top:bottom, at : at + size])
+            _mix(d_scores.T, q, d_memory[first:last, at : at + size])
+            _mix(weights.T, dy, d_memory[first:last, width + at : width + at + size])

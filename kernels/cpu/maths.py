@@ -1,6 +1,7 @@
 """Vectorised exp, sigmoid, tanh and random numbers, and small operations on rows."""
 
 import math
+from typing import TypeAlias
 
 import numpy as np
 from numba.extending import overload
@@ -23,6 +24,8 @@ from seq2seq.kernels.cpu.vectors import (
     total,
 )
 from seq2seq.kernels.tensors import Array
+
+Four: TypeAlias = tuple[Vector, Vector, Vector, Vector]  # neighbours in a row
 
 ROUNDER = 1.5 * 2**23  # adding this rounds a float32 and leaves the integer in its low bits
 LOG2_E = 1 / np.log(2)
@@ -140,15 +143,19 @@ def rough_log_sum_exp(row: Array, scale: float, top: float) -> float:
 
 
 @inlined
+def add_scaled(sums: Four, weight: float, row: Four) -> Four:
+    return sums[0] + weight * row[0], sums[1] + weight * row[1], sums[2] + weight * row[2], sums[3] + weight * row[3]
+
+
+@inlined
 def weighted_sum(weights: Array, values: Array, picks: Array, out: Array) -> None:
     """out = the sum over i of weights[i] * values[picks[i]] (or values[i]), four vectors at a time."""
     whole, four = len(out) - len(out) % (4 * LANES), Lanes(0, LANES)
     for start in range(0, whole, 4 * LANES):
-        a = b = c = d = splat(0)
+        sums = splat(0), splat(0), splat(0), splat(0)
         for i in range(len(weights)):
-            weight, row = weights[i], load_strided(values[i if picks is None else picks[i], start:], four, 4)
-            a, b, c, d = a + weight * row[0], b + weight * row[1], c + weight * row[2], d + weight * row[3]
-        store_strided(out[start:], four, (a, b, c, d))
+            sums = add_scaled(sums, weights[i], load_strided(values[i if picks is None else picks[i], start:], four, 4))
+        store_strided(out[start:], four, sums)
     for start in range(whole, len(out), LANES):
         j, a = Lanes(start, len(out)), splat(0)
         for i in range(len(weights)):

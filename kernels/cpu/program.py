@@ -130,7 +130,7 @@ class Program(Graph):
             self.sum_rows(by_token, d_own)
 
     def _partial_dots(self, source: Sequences) -> Array:
-        return self.empty(self.threads, source.longest + 16, instruction_set().lanes)
+        return self.empty(self.threads, 2, source.longest + 16, instruction_set().lanes)
 
     def attend_forward(
         self,

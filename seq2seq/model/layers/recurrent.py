@@ -42,7 +42,7 @@ class Recurrent:
         """Returns the outputs, and each sequence's last state. With `ids`, the gates are a table to look them up in."""
         assert not initial or len(self.directions) == 1
         program, ways, hidden = tape.program, len(self.directions), self.hidden
-        y, final = program.like(text.ids, self.width), program.like(text.spans, 2 * self.width)
+        y, final = program.like(ids or gates, self.width), program.like(text.spans, 2 * self.width)
         traces = [
             Trace(program.like(gates, 2 * hidden), program.like(gates, CELLS[self.cell].kept * hidden))
             for _ in range(ways if tape.training else 0)
