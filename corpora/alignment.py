@@ -30,7 +30,7 @@ MARGIN = 10  # lines dropped beyond each end of a stretch, since lengths place i
 FEW_PAIRS = 50
 
 
-class Stretch(NamedTuple):
+class Misalignment(NamedTuple):
     start: int
     stop: int
     shift: int | None  # where it begins; None if no shift fits
@@ -86,7 +86,7 @@ class AlignmentCheck:
             logger.info("%s: %s. That part is left out", self._bitext.name, self._described(stretch))
         return misaligned
 
-    def _described(self, stretch: Stretch) -> str:
+    def _described(self, stretch: Misalignment) -> str:
         unit = self._bitext.unit
         end = "the end" if stretch.stop == len(self._lengths[0]) else f"about {unit} {stretch.stop}"
         place = f"out of alignment from about {unit} {stretch.start + 1} to {end}"
@@ -94,7 +94,7 @@ class AlignmentCheck:
             return f"the sides slip {place}. There, source {unit} N seems to match target {unit} N{stretch.shift:+}"
         return f"the sides seem {place}. The lengths of their sentences are unrelated"
 
-    def _find(self, most_windows: int) -> tuple[list[Stretch], float]:
+    def _find(self, most_windows: int) -> tuple[list[Misalignment], float]:
         """The misaligned stretches, and the share of the windows that lie in them."""
         source, target = (np.frombuffer(lengths, np.uint16) for lengths in self._lengths)
         size = min(max(len(source) // 4, SMALLEST_WINDOW), LARGEST_WINDOW)
@@ -102,7 +102,7 @@ class AlignmentCheck:
             return [], 0
         starts = np.linspace(0, len(source) - size, min(2 * len(source) // size, most_windows)).astype(int)
         shifts = [_shift(source, target, start, size) for start in starts]
-        stretches: list[Stretch] = []
+        stretches: list[Misalignment] = []
         runs = _faulty_runs(shifts)
         for first, last in runs:
             # Each end lies between a faulty window and a sound one nearby.
@@ -116,7 +116,9 @@ class AlignmentCheck:
             if stretches and start <= stretches[-1].stop:
                 stretches[-1] = stretches[-1]._replace(stop=int(stop))
             else:
-                stretches.append(Stretch(int(start), int(stop), next(filter(None, shifts[first : last + 1]), None)))
+                stretches.append(
+                    Misalignment(int(start), int(stop), next(filter(None, shifts[first : last + 1]), None))
+                )
         return stretches, sum(last - first + 1 for first, last in runs) / len(starts)
 
 

@@ -30,6 +30,10 @@ class Languages(NamedTuple):
         """These languages, with the base codes of `other` where they are unknown."""
         return Languages(*(mine or (theirs and base(theirs)) for mine, theirs in zip(self, other, strict=True)))
 
+    def differ_from(self, other: "Languages") -> bool:
+        """Whether a side has another language there. An unnamed one may be any."""
+        return any(base(mine) != base(theirs) for mine, theirs in zip(self, other, strict=True) if mine and theirs)
+
     def __str__(self) -> str:
         return f"{self.source or '?'} to {self.target or '?'}"
 

@@ -8,7 +8,9 @@ The commands make their options from these declarations, so nothing here may be 
 """
 
 import operator
+from collections.abc import Collection, Iterable
 from dataclasses import MISSING, dataclass, field, fields, replace
+from difflib import get_close_matches
 from functools import cache
 from numbers import Integral, Real
 from types import UnionType
@@ -104,3 +106,10 @@ def _within(label: str, number: float, declaration: Setting) -> float:
         if bound is not None and not holds(number, bound):
             raise SettingError(f"{label} must be {words} {bound}, not {number!r:.40}")
     return number
+
+
+def refuse_unknown(names: Iterable[str], known: Collection[str], kind: str) -> None:
+    for name in names:
+        if name not in known:
+            hint = "".join(f" Did you mean {match}?" for match in get_close_matches(name, known, 1))
+            raise Seq2SeqError(f"{name} is not a {kind} setting.{hint}")

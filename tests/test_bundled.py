@@ -1,6 +1,8 @@
 import json
 import shutil
 
+import pytest
+
 from examples.numbers_and_dates import pairs
 from seq2seq import Translator, evaluate, storage, train
 
@@ -22,6 +24,14 @@ def test_it_knows_a_greeting_and_a_programs_labels():
     greeting, *labels = Translator().translate(["Hello", "Save file", "Cancel"])
     assert greeting in ("Bonjour", "Salut")
     assert labels == ["Enregistrer le fichier", "Annuler"]
+
+
+@pytest.mark.parametrize("beam", [1, 5])
+def test_it_tells_a_loud_word_from_an_acronym_and_reads_a_label_either_way(beam):
+    lines = ["This is NOT a toy.", "The WHO said so.", "Red", "Horse", "Close"]
+    toy, organisation, *labels = Translator().translate(lines, beam)
+    assert toy == "Ce n'est pas un jouet." and "OMS" in organisation
+    assert labels == ["Rouge", "Cheval", "Fermer"]
 
 
 def test_it_is_under_fifteen_megabytes():

@@ -40,7 +40,7 @@ class Label(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Layout:
+class TableLayout:
     source: int
     target: int
     first_row: int  # the rows before it are the title and the header
@@ -128,17 +128,17 @@ def _choices(row: Row) -> str:
     return ", ".join(f"{i} ({cell.strip()[:30]!r})" for i, cell in enumerate(row, 1) if i <= 20)
 
 
-def _by_option(rows: Sequence[Row], columns: str, header: int | None, name: str) -> Layout:
+def _by_option(rows: Sequence[Row], columns: str, header: int | None, name: str) -> TableLayout:
     wanted = [part.strip().casefold() for part in columns.split(",")]
     if len(wanted) != 2 or wanted[0] == wanted[1]:
         raise Seq2SeqError(f"--columns takes two different names or numbers, such as 2,3, not {columns!r}")
     for at, row in enumerate(rows[: TITLE_ROWS + 1]):
         cells = [cell.strip().casefold() for cell in row]
         if all(part in cells for part in wanted) and (at == header or not "".join(wanted).isdecimal()):
-            return Layout(cells.index(wanted[0]), cells.index(wanted[1]), at + 1)
+            return TableLayout(cells.index(wanted[0]), cells.index(wanted[1]), at + 1)
     widest = max(rows, key=len) if header is None else rows[header]
     if all(part.isdecimal() and 1 <= int(part) <= len(widest) for part in wanted):
-        return Layout(int(wanted[0]) - 1, int(wanted[1]) - 1, 0 if header is None else header + 1)
+        return TableLayout(int(wanted[0]) - 1, int(wanted[1]) - 1, 0 if header is None else header + 1)
     raise Seq2SeqError(f"{name} has no columns {columns}. Its columns are {_choices(widest)}")
 
 
@@ -152,7 +152,7 @@ def _language_columns(rows: Sequence[Row], header: int) -> Languages:
     return Languages(stated.get("source"), stated.get("target"))
 
 
-def _by_header(rows: Sequence[Row], header: int, wanted: Languages, name: str) -> Layout | None:
+def _by_header(rows: Sequence[Row], header: int, wanted: Languages, name: str) -> TableLayout | None:
     labels = _labels(rows[header], wanted)
     sources, targets = ([i for i, it in enumerate(labels) if it.role == role] for role in ("source", "target"))
     if len(sources) == len(targets) == 1:
@@ -160,8 +160,8 @@ def _by_header(rows: Sequence[Row], header: int, wanted: Languages, name: str) -
         declared = Languages(labels[source].language, labels[target].language)
         declared = declared.filled_from(_language_columns(rows, header))
         if is_reversed(declared, wanted, name):
-            return Layout(target, source, header + 1, declared.swapped())
-        return Layout(source, target, header + 1, declared)
+            return TableLayout(target, source, header + 1, declared.swapped())
+        return TableLayout(source, target, header + 1, declared)
     codes = [label.language for label in labels]
     available = [code for code in codes if code]
     if len(set(available)) < 2:
@@ -175,10 +175,10 @@ def _by_header(rows: Sequence[Row], header: int, wanted: Languages, name: str) -
                 return None
             raise ambiguous(available, name)
         chosen.append(found[0])
-    return Layout(codes.index(chosen[0]), codes.index(chosen[1]), header + 1, Languages(*chosen))
+    return TableLayout(codes.index(chosen[0]), codes.index(chosen[1]), header + 1, Languages(*chosen))
 
 
-def find_layout(rows: Sequence[Row], request: Request, name: str, header: int | None = None) -> Layout:
+def find_layout(rows: Sequence[Row], request: Request, name: str, header: int | None = None) -> TableLayout:
     """Lay out a table from its first rows. `header` is the header's row, if the format tells."""
     if header is None:
         header = _find_header(rows, request, name)
@@ -188,7 +188,7 @@ def find_layout(rows: Sequence[Row], request: Request, name: str, header: int | 
             return layout
         labels = [label_of(cell, request.languages) for cell in rows[layout.first_row - 1]]
         languages = Languages(labels[layout.source].language, labels[layout.target].language)
-        return Layout(layout.source, layout.target, layout.first_row, languages if all(languages) else Languages())
+        return TableLayout(layout.source, layout.target, layout.first_row, languages if all(languages) else Languages())
     if header is not None and (found := _by_header(rows, header, request.languages, name)):
         return found
     columns = _text_columns(rows[header or 0 :])
@@ -197,7 +197,7 @@ def find_layout(rows: Sequence[Row], request: Request, name: str, header: int | 
             f"cannot tell which columns of {name} hold the source and the target. "
             f"Choose two with --columns: {_choices(max(rows, key=len) if header is None else rows[header])}"
         )
-    return Layout(columns[0], columns[1], 0 if header is None else header + 1, stated=False)
+    return TableLayout(columns[0], columns[1], 0 if header is None else header + 1, stated=False)
 
 
 def _find_header(rows: Sequence[Row], request: Request, name: str) -> int | None:

@@ -7,7 +7,7 @@ from itertools import chain, islice
 from pathlib import Path
 
 from seq2seq.corpora.formats.bitext import Bitext, Entry, Order, Pair, Request
-from seq2seq.corpora.formats.columns import Layout, find_layout
+from seq2seq.corpora.formats.columns import TableLayout, find_layout
 from seq2seq.corpora.languages import OtherLanguages, pair_in_file_name
 from seq2seq.errors import Seq2SeqError
 
@@ -30,7 +30,7 @@ def read_table(rows: Iterable[NumberedRow], path: Path, request: Request, name: 
     return laid_out(_pairs(chain(head[layout.first_row :], rows), layout, width, name), layout, path, request, name)
 
 
-def laid_out(entries: Iterator[Entry], layout: Layout, path: Path, request: Request, name: str) -> Bitext:
+def laid_out(entries: Iterator[Entry], layout: TableLayout, path: Path, request: Request, name: str) -> Bitext:
     """Where the header names no language, a file named like `terms.en-fr.tsv` does, unless others are asked for."""
     table = Bitext(name, entries, layout.languages, order=Order.STATED if request.columns else layout.order)
     named = pair_in_file_name(path.name)
@@ -42,7 +42,7 @@ def laid_out(entries: Iterator[Entry], layout: Layout, path: Path, request: Requ
         return table
 
 
-def _pairs(rows: Iterable[NumberedRow], layout: Layout, width: int | None, name: str) -> Iterator[Pair]:
+def _pairs(rows: Iterable[NumberedRow], layout: TableLayout, width: int | None, name: str) -> Iterator[Pair]:
     source, target = layout.source, layout.target
     needed = max(source, target) + 1
     for line, cells in rows:

@@ -14,6 +14,8 @@ Element: TypeAlias = etree._Element
 # No DTD, outside entity or address is ever opened.
 SEALED = {"resolve_entities": "internal", "load_dtd": False, "no_network": True}
 
+XML_SPACE = "{http://www.w3.org/XML/1998/namespace}space"
+
 
 def local_name(element: Element) -> str:
     return str(element.tag).rpartition("}")[2]

@@ -28,7 +28,9 @@ def numbered_chunks(
         for number in (before + at + 1 for at, line in enumerate(lines) if "\ufffd" in line):
             if (warned := warned + 1) <= warnings:
                 more = " (later lines are not listed)" if warned == warnings else ""
-                log.warning("line %d is not valid %s; see --encoding%s", number, encoding or "UTF-8", more)
+                log.warning(
+                    "line %d is not valid %s, or holds U+FFFD; see --encoding%s", number, encoding or "UTF-8", more
+                )
         yield before, lines
         before += len(lines)
 

@@ -10,9 +10,10 @@ from typing import Any
 
 from seq2seq.commands.console import progress_bar
 from seq2seq.commands.pipe import stdin_blocks
+from seq2seq.corpora.folders import listed
 from seq2seq.corpora.lines import plain_name, read_bytes
 from seq2seq.documents import Format
-from seq2seq.documents.catalogues import Catalogue, OtherLanguages
+from seq2seq.documents.catalogues import Catalogue, WrongModel
 from seq2seq.documents.document import Document, Summary, read_whole
 from seq2seq.documents.formats import CATALOGUES, format_named, recognise, way_round
 from seq2seq.documents.outputs import (
@@ -29,7 +30,6 @@ from seq2seq.translator import Translator
 
 log = logging.getLogger(__name__)
 
-NAMED_FILES = 20  # for each reason to skip one
 
 Bar = Callable[..., None]
 
@@ -79,7 +79,7 @@ class Job:
                     self._write(document, output / name, _share_of(bar, done, size))
                     summaries[document.unit] = summaries.get(document.unit, Summary()) + document.summary
                     written += 1
-                except OtherLanguages:
+                except WrongModel:
                     skipped.setdefault("for other languages", []).append(name)
                 except Seq2SeqError as error:
                     log.warning("skipped %s: %s", name, error)
@@ -87,8 +87,7 @@ class Job:
                 done += size
 
         for reason, names in skipped.items():
-            more = f" and {len(names) - NAMED_FILES:,} more" if len(names) > NAMED_FILES else ""
-            log.info("Skipped, %s: %s%s", reason, ", ".join(map(str, names[:NAMED_FILES])), more)
+            log.info("Skipped, %s: %s", reason, listed(list(map(str, names))))
         log.info("Files written to %s: %s", output, f"{written:,}")
         for unit, summary in summaries.items():
             log.info("%s: %s", unit.capitalize(), summary)

@@ -48,6 +48,8 @@ class Drafter:
         """For each stretch of each layout, its drafts, best first."""
         stretches = [each for layout in layouts for each in layout if isinstance(each, Stretch)]
         drafts = self._search(stretches, self._settings)
+        for index, reading, others in self._likelier_readings(stretches):
+            stretches[index], drafts[index] = reading, others
         if failed := [index for index, each in enumerate(drafts) if each[0].doubts]:
             retried = self._retry([stretches[index] for index in failed], [drafts[index] for index in failed], retries)
             for index, others in zip(failed, retried, strict=True):
@@ -97,6 +99,17 @@ class Drafter:
         """A draft for each of each stretch's hypotheses."""
         texts = self._pipeline.restore([(stretch, each.ids) for stretch, found in searched for each in found])
         return ([Draft(*next(texts), [(stretch, each)]) for each in found] for stretch, found in searched)
+
+    def _likelier_readings(self, stretches: list[Stretch]) -> list[tuple[int, Stretch, list[Draft]]]:
+        """Where the model is surer of a stretch's other reading: its index, that reading, and the reading's drafts."""
+        ambiguous = [(index, each, each.other) for index, each in enumerate(stretches) if each.other]
+        readings = [each for _, first, second in ambiguous for each in (first, second)]
+        drafts = self._search(readings, replace(self._settings, scores=True, exact=True))
+        return [
+            (index, reading, second)
+            for (index, _, reading), first, second in zip(ambiguous, drafts[::2], drafts[1::2], strict=True)
+            if second[0].confidence > first[0].confidence
+        ]
 
     def _retry(self, stretches: list[Stretch], drafts: list[list[Draft]], retries: int) -> list[list[Draft]]:
         """More drafts of each: from smaller stretches, or else from further down the beam."""

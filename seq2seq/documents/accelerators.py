@@ -13,6 +13,7 @@ _MARKED_WORD = re.compile(
          (?!(?<=&)[a-z]++;) (?P<key>{_LETTER}) [^\W_]*+ (?![_=])""",
     re.VERBOSE,
 )
+_ENDS_SENTENCE = re.compile(r"[^.]\.\s*\Z")  # there, `_id` is a name. A label has no stop
 # A tag, a placeholder or a path has no letter to mark.
 _CODE = r"<[^<>]*+>|\{[^{}]*+\}|(?<![^\s>}])[^\s<{%$&:@/\\]*+(?:[%$&@/\\]|:\w)[^\s<]*+"
 _WORD = re.compile(rf"{_CODE}|(?P<word>\w+)")
@@ -29,7 +30,8 @@ def without_accelerator(text: Text) -> tuple[Text, Accelerator | None]:
     for at, each in enumerate(text):
         if isinstance(each, str) and (found := _MARKED_WORD.search(each)):
             place = found.start("key") - 1
-            if label.lstrip("&_")[:1].islower() or label.count(each[place]) != 1:
+            is_identifier = found[0][1:].islower() and place == found.start() and _ENDS_SENTENCE.search(label)
+            if label.lstrip("&_")[:1].islower() or label.count(each[place]) != 1 or is_identifier:
                 break
             return [*text[:at], each[:place] + each[place + 1 :], *text[at + 1 :]], Accelerator(
                 each[place], found["key"]

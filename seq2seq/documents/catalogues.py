@@ -3,7 +3,7 @@
 from abc import abstractmethod
 from collections.abc import Sequence
 
-from seq2seq.corpora.languages import Languages, base
+from seq2seq.corpora.languages import Languages
 from seq2seq.documents.document import Document, Original
 from seq2seq.documents.messages import Message
 from seq2seq.errors import Seq2SeqError
@@ -12,7 +12,7 @@ from seq2seq.text.items import TranslatedText
 AUTHOR = "seq2seq"  # of the notes
 
 
-class OtherLanguages(Seq2SeqError):
+class WrongModel(Seq2SeqError):
     """The file is sound, but this model is not the one for it."""
 
 
@@ -39,8 +39,8 @@ class Catalogue(Document):
 
     def check_languages(self, declared: Languages) -> None:
         model = self.original.languages
-        if any(mine and theirs and base(mine) != base(theirs) for mine, theirs in zip(declared, model, strict=True)):
-            raise OtherLanguages(
+        if declared.differ_from(model):
+            raise WrongModel(
                 f"{self.original.name} is for translating {declared}, but the model translates {model}. "
                 "Use another model, or correct the languages that the file declares"
             )

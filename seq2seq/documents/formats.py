@@ -82,6 +82,8 @@ _KINDS = [
     Kind("WebVTT", rb"WEBVTT\b", formats=("vtt",)),
     Kind("SubRip", rb"\d++\s++\d++:\d\d:[\d,.]++ -->", formats=("srt",)),
     Kind("JSON", rb'(?:\[\s*+)?\{\s*+"[^"\n]*+"\s*+:|[\[{][ \t\r]*+\n\s*+(?:"|//|\w++:)|\["[^"\n]*+", ?"', _JSON),
+    Kind("Markdown with a block of code", rb"(?ms)(?>.*?^```[\w+-]*+ *+\r?\n).*?^```", formats=("markdown", "html")),
+    Kind("HTML with a block of code", rb"(?ms)(?>.*?^<pre\b)(?>.*?\n).*?</pre>", formats=_MARKUP),
 ]
 _BINARY = Kind("binary", b"", "Only text can be translated")
 _CONTROLS = re.compile("[\0-\x08\x0e-\x1a\x1c-\x1f]")

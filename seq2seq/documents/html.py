@@ -85,6 +85,7 @@ def read_html(original: Original) -> Page:
 def add_html(document: MarkedUp, offset: int, html: str) -> None:
     """Add the passages of `html`, which stands at `offset` in the document."""
     html = _SERVER_CODE.sub(_as_template, _with_line_feeds(html))
+    html = re.sub(_TEMPLATE, _without_delimiters, html)
     block: list[_Token] = []
     for token in [*_tokens(document, offset, html), _Token(len(html), len(html), "block")]:
         if token.role != "block":
@@ -125,6 +126,11 @@ def _as_template(code: re.Match[str]) -> str:
     return ("{{" if prints else "{%") + "_" * (len(code[0]) - 4) + ("}}" if prints else "%}")
 
 
+def _without_delimiters(template: re.Match[str]) -> str:
+    """A template's own quotes and angle brackets would start or end a tag, or an attribute's value."""
+    return re.sub("[\"'<>]", "_", template[0])
+
+
 def _as_comment(markup: re.Match[str]) -> str:
     """Of the same length. Where a comment does not fit, a declaration does."""
     length = len(markup[0])
@@ -158,7 +164,7 @@ def _sends_its_text(element: Element) -> bool:
 def _is_affix(element: Element) -> bool:
     if element.tag not in ("sub", "sup") or len(element.children) != 1:
         return False
-    return isinstance(text := element.children[0], turbohtml.Text) and is_affix(text.data)
+    return isinstance(text := element.children[0], turbohtml.Text) and is_affix(text.data, element.tag == "sub")
 
 
 def _walk(root: Node, languages: Languages) -> Iterator[tuple[Node, bool, bool]]:

@@ -4,12 +4,12 @@ import re
 from collections.abc import Iterable, Iterator
 from typing import Any, Literal, NamedTuple
 
+from seq2seq.text.characters import LETTER
 from seq2seq.text.items import Item, Kind, Text, joined
 
-Role = Kind | Literal["newline", "aside"]
+Role = Kind | Literal["newline"]
 
 SHORTEST_WRAPPED = 4  # words; a shorter line is an item of a list or of an address
-_LETTER = re.compile(r"[^\W\d_]")
 _STOP = re.compile(r"[.:;!?。！？][\"'”’»)]*\s*$")
 
 
@@ -19,7 +19,7 @@ class Markup(NamedTuple):
     open, close  halves of a pair if they nest, by `name`, and breaks if they do not
     wrap         a break at either end of the text, and between sentences
     newline      a wrap if the sentence seems to run on, and otherwise a break
-    aside        no part of the sentence, like a comment or an icon: ordered among words, and a break outside them
+    aside        a break if it stands before all the words, or after them
     """
 
     text: str
@@ -45,7 +45,7 @@ def text_of(pieces: Iterable[str | Markup]) -> list[str | Item]:
             return "wrap" if runs_on(before, after) else "break"
         if markup.role == "wrap":
             return "break" if _parts_sentences(pieces[at - 1], pieces[at + 1]) else "wrap"
-        return "ordered"
+        return "aside"
 
     return joined(
         each if isinstance(each, str) else Item(each.text, kind(at, each), each.data) for at, each in enumerate(pieces)
@@ -91,13 +91,13 @@ def ends_sentence(line: str) -> bool:
     return bool(_STOP.search(line.rstrip()[-8:]))
 
 
-def is_affix(raised: str) -> bool:
-    """Whether a superscript or a subscript is no word of its sentence, like the `st` of 1st or the `i` of xᵢ."""
-    return len(raised) <= 3 and raised.isalpha()
+def is_affix(shifted: str, is_subscript: bool) -> bool:
+    """Whether it is no word of its sentence, like the `st` of 1st or the `2` of H₂O. A raised number is a note."""
+    return len(shifted) <= 3 and (shifted.isalnum() if is_subscript else shifted.isalpha())
 
 
 def has_words(text: Iterable[object]) -> bool:
-    return any(isinstance(each, str) and _LETTER.search(each) for each in text)
+    return any(isinstance(each, str) and LETTER.search(each) for each in text)
 
 
 def without_empty_lines(text: Text) -> list[str | Item]:

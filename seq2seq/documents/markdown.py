@@ -12,11 +12,11 @@ import pyromark
 
 from seq2seq.documents.anchors import anchors_of, slug
 from seq2seq.documents.document import Original, Summary
-from seq2seq.documents.editing import MarkedUp, Spell, escaping, with_line_feeds
+from seq2seq.documents.editing import MarkedUp, Spell, escaping
 from seq2seq.documents.front_matter import add_front_matter, end_of_front_matter
 from seq2seq.documents.html import INLINE, add_html, read_tag
 from seq2seq.documents.inline import Markup, is_affix
-from seq2seq.documents.markdown_writing import OPTIONS, Unwritable, structure, write_inline
+from seq2seq.documents.markdown_writing import INERT_COLON, OPTIONS, Unwritable, for_parser, structure, write_inline
 from seq2seq.errors import Seq2SeqError
 from seq2seq.text.items import Text, TranslatedText, written
 
@@ -53,7 +53,7 @@ class Markdown(MarkedUp):
         self._add_blocks(blocks)
 
     def _parse(self) -> list[_Node]:
-        body = with_line_feeds(self.source[self._body :])
+        body = for_parser(self.source[self._body :])
         if _most_cells(body) > len(body) + SPARE_CELLS:
             raise Seq2SeqError(f"{self.original.name} has tables of more cells than the file has characters")
         events = list(pyromark.events_with_range(body, options=OPTIONS))
@@ -69,7 +69,12 @@ class Markdown(MarkedUp):
                 levels.pop()
                 continue
             name, value = _named(value) if kind == "Start" else (kind, value)
-            levels[-1].append(_Node(name, place[span["start"]], place[span["end"]], value, []))
+            start, end = place[span["start"]], place[span["end"]]
+            if name == "Text":
+                value = value.replace(INERT_COLON, ":")
+            elif name in ("Link", "Image") and value["link_type"] == "Collapsed" and self.source.startswith("[]", end):
+                end += len("[]")  # which the parser leaves out
+            levels[-1].append(_Node(name, start, end, value, []))
             if kind == "Start":
                 levels.append(levels[-1][-1].children)
             if len(levels) > MAX_DEPTH:
@@ -151,7 +156,8 @@ class Markdown(MarkedUp):
             elif at in tags:
                 tag, translated = tags[at]
                 if tag.name in ("sub", "sup") and closers.get(at) == at + 2:
-                    translated = translated and not is_affix(self.source[node.end : nodes[at + 2].start])
+                    shifted = self.source[node.end : nodes[at + 2].start]
+                    translated = translated and not is_affix(shifted, tag.name == "sub")
                 last = at if translated else closers.get(at, at)
                 if tag.name == "option" and not translated and at not in closers:  # its end tag may be left out
                     last = next((other for other in range(at + 1, len(nodes)) if other in tags), len(nodes)) - 1
@@ -176,7 +182,6 @@ class Markdown(MarkedUp):
         label = ""
         if kind in ("Shortcut", "Collapsed"):  # its words are also its label, which must now be spelt out
             label = f"][{' '.join(link['id'].split())}"
-            end += len("[]") if kind == "Collapsed" and self.source.startswith("[]", end) else 0
         if node.name == "Image":
             self._add_inline(node.children, end - 1 if label else last, label)
             yield self.markup(node.start, end, "aside")

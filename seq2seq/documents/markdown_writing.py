@@ -24,7 +24,11 @@ OPTIONS = (
 )
 _SIGN = re.compile(r"[\\`*_\[\]<|~${]|&(?=#?\w+;)|(?<!#)#(?=#*+\s*+$)")
 # At the start of a line, the last sign of each of these would open a list, a heading, a quotation or a rule.
-_OPENER = re.compile(r"\A(\s*+(?:\d{1,9}(?=[.)](?:\s|$))|(?=[>:]|#{1,6}(?:\s|$)|\+(?:\s|$)|-+(?:\s|$)|=+\s*$)))(.)")
+_OPENER = re.compile(
+    r"\A(\s*+(?:\d{1,9}(?=[.)](?:\s|$))|(?=>|:(?![\w+-]++:)|#{1,6}(?:\s|$)|\+(?:\s|$)|-+(?:\s|$)|=+\s*$)))(.)"
+)
+_EMOJI_COLON = re.compile(r"^([ \t>]*+):(?=[\w+-]++:)", re.MULTILINE)
+INERT_COLON = "\ufdd0"  # Unicode keeps it for a program's own use
 _EMPHASIS = re.compile(r"[*_~]+")
 
 
@@ -32,10 +36,15 @@ class Unwritable(Exception):
     """No spelling of a translation has the structure of its source."""
 
 
+def for_parser(markdown: str) -> str:
+    """Of the same length. At the start of a line, the parser would take `:warning:` for a definition."""
+    return _EMOJI_COLON.sub(rf"\1{INERT_COLON}", with_line_feeds(markdown))
+
+
 def structure(markdown: str) -> Counter[str]:
     """How often each block, span and piece of code occurs. Words, titles and where lines wrap do not count."""
     names = Counter[str]()
-    for event in pyromark.events(with_line_feeds(markdown), options=OPTIONS):
+    for event in pyromark.events(for_parser(markdown), options=OPTIONS):
         if isinstance(event, str):
             names[event] += 1
         elif "Start" not in event and "Text" not in event and "Html" not in event:

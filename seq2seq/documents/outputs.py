@@ -11,7 +11,7 @@ from pathlib import Path
 from seq2seq.corpora.downloads import cache_folder
 from seq2seq.corpora.languages import base, is_code
 from seq2seq.corpora.lines import plain_name, read_bytes
-from seq2seq.documents.catalogues import Catalogue, OtherLanguages
+from seq2seq.documents.catalogues import Catalogue, WrongModel
 from seq2seq.documents.document import Original, read_whole
 from seq2seq.documents.formats import CATALOGUES, NAMES, Format, format_named, recognise, way_round
 from seq2seq.documents.translating import parse
@@ -98,7 +98,7 @@ def check_catalogue_output(catalogue: Catalogue, format: Format, input: Path | N
     keeps_name = input is not None and input.name == output.name and plain_name(output).stem != source
     language = _language_named(output, by_name=output.is_file() or keeps_name)
     if language and wanted and base(language) != base(wanted):
-        raise OtherLanguages(f"{output} is the place of a catalogue in {language}, but the model writes {wanted}")
+        raise WrongModel(f"{output} is the place of a catalogue in {language}, but the model writes {wanted}")
     if not output.is_file() or is_in_place(input, output) or not _start(output).strip():
         return
     try:

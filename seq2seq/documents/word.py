@@ -14,6 +14,7 @@ from seq2seq.documents.document import Document, Original
 from seq2seq.documents.inline import has_words, text_of
 from seq2seq.documents.languages import relabelled
 from seq2seq.documents.word_runs import is_untranslated, pieces_of, rebuild
+from seq2seq.documents.xml_editing import for_xml
 from seq2seq.errors import Seq2SeqError, TooLarge
 from seq2seq.text.items import TranslatedText, written
 
@@ -57,7 +58,7 @@ class Word(Document):
         self.count(translations, lambda number: f'"{shorten(written(translations[number].text), 40)}"')
         for (element, attribute), text, translation in zip(self._places, self.texts, translations, strict=True):
             if attribute:
-                element.set(attribute, written(translation.text))
+                element.set(attribute, for_xml(written(translation.text)))
             elif translation.text != text:
                 rebuild(element, translation.text)
         packed = io.BytesIO()

@@ -11,11 +11,10 @@ from copy import deepcopy
 from itertools import groupby
 from typing import NamedTuple
 
-from seq2seq.corpora.formats.xml_stream import Element, local_name
+from seq2seq.corpora.formats.xml_stream import XML_SPACE, Element, local_name
 from seq2seq.documents.inline import Markup, Role, is_affix
+from seq2seq.documents.xml_editing import for_xml
 from seq2seq.text.items import Text
-
-XML_SPACE = "{http://www.w3.org/XML/1998/namespace}space"
 
 _CONTAINERS = ("hyperlink", "ins", "moveTo", "smartTag", "customXml", "sdt", "sdtContent", "dir", "bdo")
 _PROPERTIES = ("pPr", "rPr", "sdtPr", "sdtEndPr", "smartTagPr", "customXmlPr")
@@ -28,7 +27,6 @@ _ROLES: dict[str, Role] = {
 }
 _RANGE = re.compile("(.*)(Start|End)")  # of a bookmark, a comment or a permission
 _CODE_STYLE = re.compile(r"(?i:\bcode|code\b|verbatim|preformatted|sourcetext)|Code")
-_NOT_IN_XML = re.compile("[\0-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]")
 
 
 class _Atom(NamedTuple):
@@ -97,8 +95,9 @@ def _is_kept(run: Element, prose: str) -> bool:
     """Code, hidden text and raised endings are no words of their sentence."""
     hidden, shift = run.find("{*}rPr/{*}vanish"), run.find("{*}rPr/{*}vertAlign")
     is_hidden = hidden is not None and _value(hidden, "val") not in ("0", "false", "off")
-    is_shifted = shift is not None and _value(shift, "val") != "baseline"
-    return is_hidden or (is_shifted and is_affix(prose)) or _is_code(run, "{*}rPr/{*}rStyle")
+    place = "baseline" if shift is None else _value(shift, "val")
+    is_ending = place != "baseline" and is_affix(prose, place == "subscript")
+    return is_hidden or is_ending or _is_code(run, "{*}rPr/{*}rStyle")
 
 
 def _content(element: Element) -> list[Element]:
@@ -265,7 +264,7 @@ def _new_run(parent: Element, model: Element | None) -> Element:
 
 
 def _add_prose(run: Element, prose: str) -> None:
-    for at, part in enumerate(_NOT_IN_XML.sub("", prose).split("\u2011")):
+    for at, part in enumerate(for_xml(prose).split("\u2011")):
         if at:
             run.append(run.makeelement(_tag(run, "noBreakHyphen")))
         run.append(run.makeelement(_tag(run, "t"), {XML_SPACE: "preserve"}))

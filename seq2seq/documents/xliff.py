@@ -11,7 +11,7 @@ from lxml import etree
 
 from seq2seq.corpora.formats import xliff
 from seq2seq.corpora.formats.xliff import SEGMENTS, context_of, is_locked, languages_of, sentences_of
-from seq2seq.corpora.formats.xml_stream import SEALED, Element, local_name
+from seq2seq.corpora.formats.xml_stream import SEALED, XML_SPACE, Element, local_name
 from seq2seq.documents.catalogues import AUTHOR, Catalogue, needs_review, note_on, weakest
 from seq2seq.documents.document import Original
 from seq2seq.documents.inline import text_of
@@ -32,7 +32,6 @@ DRAFT_2 = {"state": "initial", "subState": f"{AUTHOR}:needs-review"}
 MATCH_2 = {"state": "translated", "subState": f"{AUTHOR}:memory"}
 
 _DECLARED_ENCODING = re.compile(rb"""<\?xml[^>]*encoding\s*=\s*["']([\w.-]+)""")
-_XML_SPACE = "{http://www.w3.org/XML/1998/namespace}space"
 
 
 class _Gap(NamedTuple):
@@ -79,7 +78,7 @@ class Xliff(Catalogue):
 
     def _gap(self, segment: Element, source: Element, target: Element | None) -> _Gap:
         text = text_of(pieces_of(self._editor, source, self._kept.get(source, set())))
-        spacing = next(filter(None, (each.get(_XML_SPACE) for each in (source, *source.iterancestors()))), None)
+        spacing = next(filter(None, (each.get(XML_SPACE) for each in (source, *source.iterancestors()))), None)
         flags = [f"{each.text}".strip() for each in segment.iterfind(".//{*}context[@context-type='x-po-flags']")]
         message = Message(text, " ".join(flags).replace(",", " ").split(), indented=spacing != "preserve")
         memory, inner = self.original.memory, [self._gap(segment, each, None) for each in subflows(source)]
@@ -130,7 +129,7 @@ class Xliff(Catalogue):
             marks = {}
         for gap, answer in filled:
             if gap.target is None:
-                spacing = {"xml:space": "preserve"} if gap.source.get(_XML_SPACE) == "preserve" else {}
+                spacing = {"xml:space": "preserve"} if gap.source.get(XML_SPACE) == "preserve" else {}
                 content = written(answer.text, editor.newline)
                 editor.add_after(gap.source, editor.element(gap.source, "target", spacing | marks, content))
             else:

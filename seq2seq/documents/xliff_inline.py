@@ -6,7 +6,7 @@ from xml.sax.saxutils import escape
 from seq2seq.corpora.formats.xliff import is_deleted, text_of
 from seq2seq.corpora.formats.xml_stream import Element, local_name
 from seq2seq.documents.inline import Markup, has_words
-from seq2seq.documents.xml_editing import XmlEditor
+from seq2seq.documents.xml_editing import XmlEditor, for_xml
 from seq2seq.text.items import Text
 
 _AROUND_TEXT = ("g", "pc", "mrk")
@@ -15,7 +15,7 @@ _OPENING, _CLOSING = ("bpt", "bx", "sc", "sm"), ("ept", "ex", "ec", "em")
 
 def written(text: Text, newline: str) -> str:
     def escaped(prose: str) -> str:
-        return escape(prose, {"\r": "&#13;", "\n": newline})
+        return escape(for_xml(prose), {"\r": "&#13;", "\n": newline})
 
     return "".join(escaped(each) if isinstance(each, str) else each.data or escaped(each.text) for each in text)
 

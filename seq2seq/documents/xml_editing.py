@@ -10,6 +10,7 @@ from seq2seq.documents.editing import newline_of, spliced
 
 _TAG = re.compile(rb"""<([^\s/>]+)(?:"[^"]*"|'[^']*'|[^"'>])*+>""")
 _ATTRIBUTE = re.compile(r"""\s([^\s=]+)\s*=\s*("[^"]*"|'[^']*')""")
+_NOT_IN_XML = re.compile("[\0-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]")
 
 
 @dataclass
@@ -74,6 +75,11 @@ class XmlEditor:
         data = spliced(self.data, edits)
         expat.ParserCreate("utf-8", " ").Parse(data, True)  # never write a file that cannot be read
         return data.decode()
+
+
+def for_xml(text: str) -> str:
+    """Without the control characters that XML has no way to write."""
+    return _NOT_IN_XML.sub("", text)
 
 
 def _locate(data: bytes) -> list[_Place]:

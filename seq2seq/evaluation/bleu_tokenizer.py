@@ -2,11 +2,12 @@
 
 import logging
 import re
-import unicodedata
 from collections import Counter
 from collections.abc import Sequence
 
 from sacrebleu import BLEU
+
+from seq2seq.text.characters import script
 
 logger = logging.getLogger(__name__)
 
@@ -43,12 +44,12 @@ def _language_from_script(lines: Sequence[str]) -> str | None:
     letters: Counter[str] = Counter()
     for character, count in Counter("".join(lines)).items():
         if character.isalpha():
-            letters[unicodedata.name(character, "").partition(" ")[0]] += count
+            letters[script(character)] += count
     enough = _TELLING_SHARE * letters.total()
     han, kana, hangul = letters["CJK"], letters["HIRAGANA"] + letters["KATAKANA"], letters["HANGUL"]
     if han + kana + hangul > enough:
         return "ko" if hangul > han + kana else "ja" if kana > _TELLING_SHARE * han else "zh"
-    return "unspaced" if sum(letters[script] for script in _OTHER_UNSPACED_SCRIPTS) > enough else None
+    return "unspaced" if sum(letters[name] for name in _OTHER_UNSPACED_SCRIPTS) > enough else None
 
 
 def _is_installed(tokenizer: str) -> bool:

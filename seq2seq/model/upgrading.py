@@ -2,7 +2,7 @@
 
 `config.json` and the JSON in a weights file or a checkpoint are made of the same sections: `architecture`, `search`,
 `text`, `recipe` and `progress`. Each holds the fields of a dataclass. To add, rename or redefine a field, say here
-what older files mean by it. Nothing else in the code knows of older formats, and nothing on disk is changed.
+what older files mean by it. Nothing on disk is changed.
 """
 
 from copy import deepcopy

@@ -11,7 +11,7 @@ from seq2seq.decoding.budget import current_budget
 from seq2seq.documents.document import Original
 from seq2seq.documents.html import Page
 from seq2seq.serving.forms import Query
-from seq2seq.serving.pairs import Pair
+from seq2seq.serving.pairs import LanguagePair
 from seq2seq.text.items import Text, TranslatedText, written
 from seq2seq.text.memory import Memory
 from seq2seq.translator import Sentence, Translation
@@ -23,7 +23,7 @@ CLOSE_SECOND = 0.6  # a word is also linked to a source word that has this share
 LEAST_WEIGHT = 0.2  # with which a source word that is nobody's first choice gets a link
 
 
-def answer_queries(pair: Pair, queries: list[Query]) -> list[Answer]:
+def answer_queries(pair: LanguagePair, queries: list[Query]) -> list[Answer]:
     """The plain queries share one search."""
     translations = _translate(pair, [query for query in queries if not query.detailed])
 
@@ -34,7 +34,7 @@ def answer_queries(pair: Pair, queries: list[Query]) -> list[Answer]:
     return [_detailed(pair, query) if query.detailed else plain(query) for query in queries]
 
 
-def _translate(pair: Pair, queries: list[Query]) -> Iterator[str]:
+def _translate(pair: LanguagePair, queries: list[Query]) -> Iterator[str]:
     memory = pair.translator.memory
     original = Original(b"", "the text", languages=Languages(pair.translator.source_lang, pair.translator.target_lang))
     sources = [
@@ -62,7 +62,7 @@ class _Plain:
         return "".join(written(each.text) for each in translations)
 
 
-def _detailed(pair: Pair, query: Query) -> Answer:
+def _detailed(pair: LanguagePair, query: Query) -> Answer:
     texts = [_Plain(text, pair.translator.memory).parts for text in query.texts]
     aligned = query.attention or query.details == "words"
     if aligned and (budget := current_budget.get()):

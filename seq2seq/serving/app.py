@@ -19,7 +19,7 @@ from seq2seq.serving.downloads import KEPT_SECONDS, Downloads
 from seq2seq.serving.forms import Limits, Query, Texts, Upload
 from seq2seq.serving.lanes import PAGE, Lanes, Overloaded, Work
 from seq2seq.serving.messages import EarlyRefusal, Json, Reader, Unread
-from seq2seq.serving.pairs import Pair, described, find_pair, language_list
+from seq2seq.serving.pairs import LanguagePair, described, find_pair, language_list
 from seq2seq.serving.uploads import check_format, translate_files
 
 USUAL_BEAM = 5
@@ -33,7 +33,7 @@ _PAGE_HEADERS = {
 
 
 class _Service:
-    def __init__(self, pairs: Sequence[Pair], limits: Limits) -> None:
+    def __init__(self, pairs: Sequence[LanguagePair], limits: Limits) -> None:
         self._pairs, self._limits = pairs, limits
         device = pairs[0].translator.device
         self._lanes = Lanes(device.threads, device.batching.workers, limits.characters)
@@ -44,10 +44,10 @@ class _Service:
         self._find_pair = lru_cache(partial(find_pair, pairs))
         self._languages = language_list(pairs)
 
-    def _pair_for(self, form: Query | Upload) -> Pair:
+    def _pair_for(self, form: Query | Upload) -> LanguagePair:
         return self._find_pair(form.source[:LONGEST_CODE], form.target[:LONGEST_CODE])
 
-    def _work(self, pair: Pair, answer: Callable[[list[Any]], list[Any]]) -> Work:
+    def _work(self, pair: LanguagePair, answer: Callable[[list[Any]], list[Any]]) -> Work:
         """A request may cost somewhat more than the longest prose that is allowed."""
         characters = max(self._limits.characters, 5000)  # a low limit on characters is no reason to refuse alternatives
         steps = characters * pair.tokens_per_character * max(pair.beam, USUAL_BEAM)
@@ -153,7 +153,7 @@ async def _refuse(_: Request, error: Exception) -> Response:
     return Json({"error": "Cannot translate the text; the server's log has the cause"}, 500)
 
 
-def make_app(pairs: Sequence[Pair], limits: Limits) -> Starlette:
+def make_app(pairs: Sequence[LanguagePair], limits: Limits) -> Starlette:
     service = _Service(pairs, limits)
     routes = [
         Route("/translate", service.translate, methods=["POST"]),

@@ -17,7 +17,7 @@ log = logging.getLogger(__name__)
 UNNAMED = "und"  # stands for a language that the model does not name. Any code fits it
 
 
-class Pair(NamedTuple):
+class LanguagePair(NamedTuple):
     source: str
     target: str
     translator: Translator
@@ -53,7 +53,7 @@ def load_pairs(
     memories: Sequence[str] = (),
     beam: int | None = None,
     **options: Any,
-) -> list[Pair]:
+) -> list[LanguagePair]:
     """Models of one pair are an ensemble. `unnamed` has the languages of those that name none."""
     groups, descriptions = _by_languages(models or [BUNDLED_FOLDER], unnamed)
     terms, remembered = _assigned(glossaries, "--glossary", [*groups]), _assigned(memories, "--memory", [*groups])
@@ -67,7 +67,7 @@ def load_pairs(
         memory = remembered[codes] or None
         translator = Translator(members if models else None, glossary=glossary, memory=memory, **options)
         description = descriptions[members[0]]
-        pair = Pair(*codes, translator, beam or description.search.beam, _tokens_per_character(description))
+        pair = LanguagePair(*codes, translator, beam or description.search.beam, _tokens_per_character(description))
         translator.translate(["It is ready."], pair.beam)  # loads the kernels
         pairs.append(pair)
     return pairs
@@ -120,7 +120,7 @@ def _tokens_per_character(description: Description) -> float:
     return min(2.0, 5.5 / fmean(map(len, pieces)))
 
 
-def find_pair(pairs: Sequence[Pair], source: str, target: str) -> Pair:
+def find_pair(pairs: Sequence[LanguagePair], source: str, target: str) -> LanguagePair:
     """`fr-CA` takes a model of that variety if there is one, and else one of plain `fr`, or of any French."""
     automatic = source.lower() == "auto"
     fitting = []
@@ -145,7 +145,7 @@ def _fit(asked: str, ours: str) -> int:
     return 1 if ours == UNNAMED or base(asked) == base(ours) else 0
 
 
-def language_list(pairs: Sequence[Pair]) -> list[dict[str, Any]]:
+def language_list(pairs: Sequence[LanguagePair]) -> list[dict[str, Any]]:
     """For `GET /languages`. Clients send only the codes that they find there, so an unnamed language has them all."""
 
     def spelled_out(code: str) -> list[str]:

@@ -9,7 +9,7 @@ from seq2seq.documents.formats import SUFFIXES, way_round
 from seq2seq.documents.translating import read_document
 from seq2seq.errors import Seq2SeqError, TooLarge
 from seq2seq.serving.forms import File, Limits
-from seq2seq.serving.pairs import UNNAMED, Pair
+from seq2seq.serving.pairs import UNNAMED, LanguagePair
 
 # Bytes that may be parsed, for each character of text that is allowed. With the usual limit, the densest markup of
 # each format then takes up to 200 MB. Word's are those of its XML, unpacked.
@@ -30,11 +30,11 @@ def check_format(name: str) -> None:
         raise Seq2SeqError(f"Invalid request: file format not supported. {way}")
 
 
-def translate_files(pair: Pair, limits: Limits, files: list[File]) -> list[Translated]:
+def translate_files(pair: LanguagePair, limits: Limits, files: list[File]) -> list[Translated]:
     return [_translate(pair, limits, file) for file in files]
 
 
-def _translate(pair: Pair, limits: Limits, file: File) -> Translated:
+def _translate(pair: LanguagePair, limits: Limits, file: File) -> Translated:
     share = _MARKUP_BYTES.get(SUFFIXES[PurePath(file.name).suffix.lower()], _OTHER_MARKUP_BYTES)
     try:
         document = read_document(

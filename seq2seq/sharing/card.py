@@ -63,7 +63,7 @@ def _language(code: str | None) -> str:
 def _data(provenance: Provenance, unit: str) -> str:
     if not provenance.command:
         return f"Its size: unknown. {UNRECORDED}"
-    text = f"Trained on {provenance.pairs:,} {unit}"
+    text = f"Trained on {provenance.pairs:,} {unit}" if provenance.pairs else "Trained on text"
     if provenance.data:
         text += f" from {', '.join(map(_code, provenance.data))}"
     if provenance.synthetic_pairs:
@@ -100,7 +100,5 @@ def _scores(provenance: Provenance) -> str:
     rows = [["", *columns], ["---", *["--:"] * len(columns)]]
     rows += [[SCORES[name], *(f"{scores[name]:.2f}" for scores in columns.values())] for name in names]
     table = "\n".join(f"| {' | '.join(row)} |" for row in rows)
-    return (
-        f"On a validation set of {provenance.validation_pairs:,}, which also chose the weights. "
-        f"Expect less on other kinds of text.\n\n{table}"
-    )
+    size = f" of {provenance.validation_pairs:,}" if provenance.validation_pairs else ""
+    return f"On a validation set{size}, which also chose the weights. Expect less on other kinds of text.\n\n{table}"

@@ -2,14 +2,14 @@
 
 import re
 import unicodedata
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from functools import cache, lru_cache
 from itertools import filterfalse
 from typing import Any, NamedTuple
 
 from seq2seq.corpora.languages import base
-from seq2seq.text.characters import LETTER, normalise
+from seq2seq.text.characters import LETTER, PAUSES, STOPS, normalise
 from seq2seq.text.lexicon import Lexicon
 from seq2seq.text.masked import Masked, Placeholder
 from seq2seq.text.settings import Settings
@@ -52,15 +52,27 @@ class Casing:
 
     def recased(self, text: str) -> str:
         capitals = self._is_in_capitals(text)
-        heading = capitals or (self._settings.carry_signs and is_heading(text, self._lexicon))
-        texts, done = [], 0
-        for word in words_with_capitals(text):
-            usual = self._recased(word[0], bool(heading), capitals)
-            if usual != word[0]:
-                opens = opens_clause(text, word.start()) and not (heading and word.start() > 1)
-                texts += [text[done : word.start()], word[0][0] + usual[1:] if opens else usual]
-                done = word.end()
-        return "".join([*texts, text[done:]])
+        heading = capitals or bool(self._settings.carry_signs and is_heading(text, self._lexicon))
+        return _respelt(text, lambda word: self._recased(word, heading, capitals), heading)
+
+    def other_reading(self, masked: Masked) -> Masked | None:
+        """The text in small letters where its capitals may mean nothing. None if it has no such capitals."""
+        text, settings = masked.text, self._settings
+        if not (settings.recase_capitals and settings.carry_signs):
+            return None
+        if (label := text.rstrip(STOPS + PAUSES)).isalpha() and label.istitle():  # `Apple` alone may be no name
+            usual = self._usual_case(label)
+            return Masked(usual + text[len(label) :]) if usual != label and self._lexicon.can_write(usual) else None
+        if text[1:].islower() or not any(map(self._may_be_loud, capitalised_words(text))) or in_capitals(text):
+            return None
+        return masked.with_text(
+            _respelt(text, lambda word: lower(word, settings.source_lang) if self._may_be_loud(word) else word)
+        )
+
+    def _may_be_loud(self, word: str) -> bool:
+        """A few sightings in a corpus cannot tell an acronym, such as `WHO`, from a loud word, such as `NOT`."""
+        lexicon, is_capitals = self._lexicon, word.isupper() and len(word) > 1
+        return is_capitals and lexicon.is_seldom_seen(word) and lexicon.can_write(word) and self._is_loud(word)
 
     def _is_in_capitals(self, text: str) -> bool:
         word = text.rstrip(".:!?")
@@ -103,8 +115,19 @@ class Casing:
         if case.capitals:
             text = upper(text, language)
         elif opening and case.capitalised and text.split()[0].islower():
-            text = upper(text[0], language) + text[1:]
+            text = with_capital(text, language)
         return term._replace(output=(text, *term.output[1:]))
+
+
+def _respelt(text: str, spelling: Callable[[str], str], heading: bool = False) -> str:
+    """With another spelling of each word that has a capital. One that opens a clause keeps its first letter."""
+    texts, done = [], 0
+    for word in words_with_capitals(text):
+        if (usual := spelling(word[0])) != word[0]:
+            opens = opens_clause(text, word.start()) and not (heading and word.start() > 1)
+            texts += [text[done : word.start()], word[0][0] + usual[1:] if opens else usual]
+            done = word.end()
+    return "".join([*texts, text[done:]])
 
 
 def upper(text: str, language: str | None) -> str:
@@ -114,6 +137,10 @@ def upper(text: str, language: str | None) -> str:
     if not text.isascii() and re.search("[Ά-Ώ]", text):  # Greek capitals drop their accents
         return unicodedata.normalize("NFC", _GREEK_ACCENT.sub("", unicodedata.normalize("NFD", text)))
     return text
+
+
+def with_capital(text: str, language: str | None) -> str:
+    return upper(text[:1], language) + text[1:]
 
 
 def lower(text: str, language: str | None) -> str:

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
-from seq2seq.text.casing import lower, upper
+from seq2seq.text.casing import lower, with_capital
 from seq2seq.text.characters import PAUSES, STOPS, is_unspaced
 from seq2seq.text.lexicon import Lexicon
 from seq2seq.text.masked import Masked
@@ -58,7 +58,7 @@ class Completing:
             return masked, Completion(ending) if settings.split_sentences else _NONE
         first = _FIRST_WORD.match(text)[0]  # type: ignore[index]
         language = settings.source_lang
-        lowered, capitalised = lower(first, language), upper(first[:1], language) + first[1:]
+        lowered, capitalised = lower(first, language), with_capital(first, language)
         prefers_small = first[1:].islower() and self._lexicon.prefers_small(capitalised, lowered)
         small = settings.needs_capital and first.islower()  # not `iPhone`
         # A lone word with a capital would be a name.
@@ -81,7 +81,7 @@ class Completing:
             is_foreign = is_unspaced(completion.ending[-1:]) and not is_unspaced(text[-1:])  # `，` after English
             text += unicodedata.normalize("NFKC", completion.ending) if is_foreign else completion.ending
         if completion.lowered:
-            text = upper(text[:1], self._settings.target_lang) + text[1:]
+            text = with_capital(text, self._settings.target_lang)
         word = re.split(r"\W", text, maxsplit=1)[0]
         if completion.small and word.istitle():  # unless it is better known with its capital, as a name is
             lowered = lower(word, self._settings.target_lang)

@@ -4,13 +4,13 @@ import unicodedata
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
-from difflib import get_close_matches
 from math import ceil
 from typing import Any, NamedTuple
 
 from seq2seq.architecture import Unit
+from seq2seq.corpora.formats.bitext import Pair
 from seq2seq.errors import Seq2SeqError
-from seq2seq.settings import declared
+from seq2seq.settings import declared, refuse_unknown
 from seq2seq.text import checking
 from seq2seq.text.casing import Casing
 from seq2seq.text.characters import normalise, one_line, single_spaced
@@ -23,8 +23,6 @@ from seq2seq.text.settings import FIXED, Settings
 from seq2seq.text.spelling import Spelling
 from seq2seq.text.splitting import Splitting
 from seq2seq.text.tokenizer import Tokenizer
-
-Pair = tuple[str, str]
 
 _LEAST_LONGEST_SOURCE = 48  # tokens
 _ENOUGH_PAIRS = 8000  # to measure a share
@@ -94,10 +92,7 @@ def refit(codec: Codec, sample: Sequence[Pair], overrides: Mapping[str, Any] | N
 
 def checked_overrides(overrides: Mapping[str, Any]) -> dict[str, Any]:
     """The text settings that a user has chosen, in the place of what the corpus would decide."""
-    known = [name for name in declared(Settings) if name not in FIXED]
-    for name in overrides.keys() - known:
-        hint = "".join(f" Did you mean {match}?" for match in get_close_matches(name, known, 1))
-        raise Seq2SeqError(f"{name} is not a text setting.{hint}")
+    refuse_unknown(overrides, [name for name in declared(Settings) if name not in FIXED], "text")
     Settings(**overrides)
     return dict(overrides)
 

@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from itertools import groupby
 from typing import Any, Literal, NamedTuple
 
-Kind = Literal["free", "ordered", "open", "close", "break", "wrap"]
+Kind = Literal["free", "ordered", "aside", "open", "close", "break", "wrap"]
 
 
 @dataclass(frozen=True)
@@ -17,6 +17,7 @@ class Item:
 
     free         moves within its sentence, as a name does: `{user}`, an image
     ordered      likewise, but the ordered items of a text keep their order: `%s`
+    aside        ordered too, but no word of its sentence: a comment, an icon
     open, close  a pair, matched by nesting. It stays well nested, and around the translation of what it held
     break        ends a stretch: what lies on each side of it is translated apart
     wrap         a line break within a sentence. It is read as a space, and replaces one at about the same place

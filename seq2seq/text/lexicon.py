@@ -108,6 +108,9 @@ class Lexicon:
             return len(pieces) == 1
         return 6 * len(pieces) < len(word) + len(self._tokenizer.pieces(pieces[:1])[0]) + 2
 
+    def is_seldom_seen(self, word: str) -> bool:
+        return 0 < self.count(word) < _WELL_KNOWN
+
     def translates(self, word: str) -> bool:
         """Whether the corpus shows that a word is translated, and not copied."""
         count, copied = self._entry(word)

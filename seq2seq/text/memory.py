@@ -93,7 +93,7 @@ class Memory:
         The memory may spell the markup, as `<b>`, or leave it out. Wraps are spaces to it.
         """
         items = [each for each in text if isinstance(each, Item)]
-        for unspelt in (("wrap",), ("wrap", "open", "close", "ordered")) if items else ((),):
+        for unspelt in (("wrap",), ("wrap", "open", "close", "ordered", "aside")) if items else ((),):
             lead, core, trail = _margins(text, unspelt)
             source = "".join(each if isinstance(each, str) else _spelling(each, unspelt) for each in core)
             if found := self.match(source, context):

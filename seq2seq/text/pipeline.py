@@ -9,7 +9,7 @@ from typing import Any, NamedTuple, Protocol
 
 from seq2seq.corpora.ragged import Ragged
 from seq2seq.text import checking
-from seq2seq.text.casing import Casing, upper
+from seq2seq.text.casing import Casing, with_capital
 from seq2seq.text.characters import LETTER, one_line, single_spaced
 from seq2seq.text.codec import Codec
 from seq2seq.text.completing import Completing
@@ -42,6 +42,8 @@ class Stretch(NamedTuple):
     read: Masked  # after them
     notes: list[Any]  # one from each step; none if no step had anything to do
     ids: list[int]
+    other: "Stretch | None" = None  # a second way to read it. The model's confidence chooses
+    lowered: bool = False  # it is such a reading, and has lost the text's first capital
 
 
 class Settled(NamedTuple):
@@ -111,7 +113,10 @@ class Pipeline:
         """Tried on the word in a sentence. Within one it stands twice, since two ordinary words can make a name."""
         word = word.rstrip(",.!?")
         sentence = Masked(f"{word} {self._filler}." if opening else f"{self._filler} {word} {word} {self._filler}.")
-        return word[0].isupper() and self._apply_steps(sentence)[0].text[not opening :] == sentence.text[not opening :]
+        if not word[0].isupper() or self._casing.other_reading(sentence):
+            return False
+        start = 0 if opening else 1  # the filler may be lent a capital
+        return self._apply_steps(sentence)[0].text[start:] == sentence.text[start:]
 
     def prepare(
         self, text: Text, split: bool | None = None, glossary: Glossary | None = None, memory: Memory | None = None
@@ -149,6 +154,8 @@ class Pipeline:
             return output, doubts
         for step, note in zip(reversed(self._steps), reversed(stretch.notes), strict=True):
             output = step.undo(output, note)
+        if stretch.lowered:
+            output = output.with_text(with_capital(output.text, self._settings.target_lang))
         return with_safe_apostrophes(output), doubts
 
     def pieces(self, stretch: Stretch, ids: Sequence[int]) -> tuple[list[str], list[str]]:
@@ -184,7 +191,7 @@ class Pipeline:
         if case.capitals and pair.target.isupper():
             pair = pair._replace(target=self._target_casing.recased(pair.target))
         if completion.capital and pair.target:
-            pair = pair._replace(target=upper(pair.target[0], self._settings.target_lang) + pair.target[1:])
+            pair = pair._replace(target=with_capital(pair.target, self._settings.target_lang))
         return pair
 
     def encode_pairs(self, pairs: Iterable[MaskedPair]) -> tuple[Ragged, Ragged]:
@@ -231,9 +238,17 @@ class Pipeline:
                 copy = self._casing.undo_without_model(source)
                 return [Settled(source, copy, [checking.UNKNOWN]) if read.text else copy]
             if len(read.placeholders) <= len(STAND_INS) and len(ids := self._encode(read)) <= longest:
-                return [Stretch(source, read, notes, ids)]
+                return [Stretch(source, read, notes, ids, self._other_reading(source))]
         halves = self._splitting.halve(source)
         return self._layout(halves) if halves and halves != [Sentence(source)] else [source]
+
+    def _other_reading(self, source: Masked) -> Stretch | None:
+        if not (other := self._casing.other_reading(source)):
+            return None
+        first, *rest = self._stretches(other)
+        if rest or not isinstance(first, Stretch):
+            return None
+        return first._replace(other=None, lowered=other.text[0] != source.text[0])
 
     def _encode(self, masked: Masked) -> list[int]:
         ids = self.codec.source.encode([masked.text])[0]

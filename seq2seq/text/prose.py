@@ -34,7 +34,7 @@ _RUNS = rf"""
 _AFFIXES = regex.compile(r"(\p{L}{1,2}['’]|\p{L}{3,}-)?(.+?)(['’]\p{Ll}{1,4}|(?:-\p{Ll}{3,})+)?")
 # A note that clings to a word: `large.[1]`, `Name*`.
 _NOTE = regex.compile(r"(?:(\p{L}{3,})[.,;:!?]?|[.,;:!?])[\"”)]?((?:\[[1-9]\d{0,2}\])+|[*†‡]|[¹²³⁴-⁹⁰]+)[.,;:!?]?")
-_LEADER = regex.compile(r"\.{4,}|…{2,}|::++|^[:;]\S++")  # and a smiley
+_LEADER = regex.compile(r"\.{4,}|…{2,}|::++|^\.\.$|^[:;]\S++")  # and a folder's parent, and a smiley
 # Words that lack the space after their punctuation: `well,then`, `No!Stop`, `end.The`.
 _RUN_ON = regex.compile(
     r"""(\p{L}[\p{L}'’]++)?(?:,(?=\p{L}{2})|[.,!?]*+["”»][.,]?-?|[.,!?][(\[]|[!?)]++(?=\p{Lu})|(\.)(?=\p{Lu}))(.+)"""
@@ -43,7 +43,9 @@ _ABBREVIATION = regex.compile(r"(?:\p{L}\.)+\p{L}|\p{Lu}\p{Ll}\.\p{Lu}")
 _DASHES = regex.compile(r"[-‐‑–]{1,2}")
 _REPEATED = regex.compile(r"([A-Za-z])\1+")  # yyyy, MM, III
 _LETTERS_ALONE = regex.compile(r"[A-Za-z](?:-[A-Za-z])+")  # Y-m-d
-_LONGEST_WORD = 60
+_SINGLE, _DOUBLE = regex.compile(r"(?<!\w)['‘‚’]"), regex.compile('["“„”]')
+_OPENED_BY = {"'": _SINGLE, "’": _SINGLE, '"': _DOUBLE, "”": _DOUBLE}  # each closing quotation mark
+_LONGEST_WORD, _LONGEST_QUOTATION = 60, 1000
 
 
 class Prose:
@@ -146,8 +148,10 @@ def _without_punctuation(text: str, start: int, end: int) -> tuple[int, int]:
     first, last = start + len(run) - len(word), start + len(run)
     if text[first - 1 : first] in ("'", "’") and first > start and regex.fullmatch(r"\d0\p{L}?", word):  # the '80s
         first -= 1
-    if text[last : last + 1] in ('"', "”") and regex.fullmatch(r"\d['’]\d+", word):  # 5'10"
-        last += 1
+    if word[-1:].isdecimal() and (quote := _OPENED_BY.get(text[last : last + 1])):
+        is_height = regex.fullmatch(r"\d['’]\d+", word)  # 5'10"
+        if is_height or not quote.search(text, max(first - _LONGEST_QUOTATION, 0), first):  # feet, or inches
+            last += 1
     if text[last : last + 1] == "'" and word.startswith("`"):  # quoted `thus'
         last += 1
     for opening, closing in "()", "[]":

@@ -24,7 +24,7 @@ if TYPE_CHECKING:
 
 Pairs = Sequence[tuple[str, str]]
 
-_ROLES: dict[str, Role] = {"open": "tag", "close": "tag", "break": "break"}
+_ROLES: dict[str, Role] = {"aside": "tag", "open": "tag", "close": "tag", "break": "break"}
 _LINE_END = r"[\n-\r\x1c-\x1e\x85\u2028\u2029]"
 _MARKER = r"""(?: \[[ xX]\] | \[\^\w++\]: | \(?(?:\d{1,3}|[A-Za-z]|[ivx]{1,5})\) | (?:\d{1,3}|[a-z]|[ivxIVX]{2,5})\.
                 | \d{1,2}(?:\.\d{1,2})++\.?(?=\ ++[A-Z][a-z]*+\b) | [-–—*+•‣◦▪●·#>|]++ )"""
@@ -117,8 +117,8 @@ class Protecting:
             run, before, after = placeholders[first:last], texts[first], texts[last]
             if not all(each.role == "tag" for each in run) or not (_is_letter(before[-1:]) and _is_letter(after[:1])):
                 continue
-            if not any(each.halves or each.source.startswith("<") for each in run):  # such as `&nbsp;`
-                continue
+            if not any(each.halves or each.source.startswith("<") or isinstance(each.output[0], Item) for each in run):
+                continue  # such as `&nbsp;`
             left, right = _leading_letters(before[:-_LONGEST_WORD:-1])[::-1], _leading_letters(after[:_LONGEST_WORD])
             if len(left + right) >= _LONGEST_WORD - 1:
                 continue

@@ -111,13 +111,13 @@ class Quantities:
             return not suffix
         if following and following[1].lower() in self._measures().names:
             return True
-        fraction = figures.rpartition(".")[2]
         before = _LAST_WORD.search(text, max(amount.start() - 24, 0), amount.start())
         if before and len(before[1]) == 3 and before[1] in cldr.currency_codes():
             return True
-        if suffix or after_label or len(fraction) > 3 or (len(fraction) == 2 and _is_hour(figures) and fraction < "60"):
-            return False
-        return len(fraction) == 3 or figures[0] in "0." or bool(before and self._lexicon.is_function_word(before[1]))
+        # But where a point groups digits, `1.250` would be read as a thousand times more. `Section 1.250` stays.
+        looks_grouped = self._settings.target_separators[0] == "." and len(figures.rpartition(".")[2]) == 3
+        is_named = before and not self._lexicon.is_function_word(before[1])
+        return looks_grouped and not (suffix or after_label or is_named)
 
     def _restyle(self, number: str) -> str:
         """Change the separators of a number that is well formed in the source language. Leave any other."""

@@ -114,6 +114,8 @@ def _spaced(left: Placeholder | None, text: str, right: Placeholder | None) -> s
             text = text.rstrip(" ")
         elif right and not right.touches_left and _crowds(text[-1]):
             text += " "
+    if left and left.source.endswith(".") and left.role in ("name", "number") and text == "." and not right:
+        text = ""  # the stop of `A.I.` ends the sentence too
     before, after = (each.source if each and each.is_content else "" for each in (left, right))
     return keep_apart(before, text, after)
 

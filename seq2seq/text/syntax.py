@@ -8,7 +8,7 @@ from seq2seq.text.characters import LETTER
 from seq2seq.text.masked import Found
 
 # Spares the full pattern the signs of ordinary prose: `5%`, `$5`, `1/2`, `a (b)`.
-_HINT = re.compile(r"[<{&`\\_*~\[\x1b@]|%(?<!\d%)|%\S|\$\D|://|\S\(|www\.")
+_HINT = re.compile(r"[<{&`\\_*~\[\x1b@]|%(?<!\d%)|%\S|\$\D|://|\S\(|:[\w+-]{1,40}:|www\.")
 
 # Every repeat is bounded, possessive or anchored at the start of its run, so that matching is linear.
 _URL_CHARACTER = r"""[^\s\0<>"()\[\]\xa0«»“”\u2000-\u2018\u201a-\u206f\u3000-\u303f\uff00-\uffef]"""
@@ -34,6 +34,7 @@ _SYNTAX = rf"""
   | (?:\b[A-Z]:|%\w++%|\\)(?:\\[\w.$-]++(?:\ [\w.()-]++){{0,3}}(?=\\))*+\\[\w.$-]*\w   # C:\Program Files\a
   | (?<!`)(?P<ticks>`{{1,3}}+)(?!\s)(?:[^`]|(?!(?P=ticks))`){{1,300}}+(?<!\s)(?P=ticks)(?!`)_{{0,2}}
   | \$(?=[A-Za-z\\])[^$\s]*[\\^_=][^$]{{0,200}}+(?<!\s)\$(?!\w)                # formulas
+  | (?<![\w:]):[\w+-]{{1,40}}+:(?![\w:`])                                      # an emoji's name
   | \b__[a-z]++__\b | \[\[[^\[\]]*+\]\]
   | (?<![\w.])[A-Za-z_][\w.]++\((?![^()]*?[a-z]\ [a-z])[^()]{{0,100}}?[,=]\ [^()]{{0,100}}+\)   # f(a, b)
   | (?P<positional> \{{(?:[:!][^{{}}]*+)?\}} )                                  # filled in by their order

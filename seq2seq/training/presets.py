@@ -3,13 +3,12 @@
 import json
 import shlex
 import tomllib
-from difflib import get_close_matches
 from pathlib import Path
 
 from seq2seq.corpora.downloads import is_opus
 from seq2seq.corpora.lines import read_text
 from seq2seq.errors import Seq2SeqError
-from seq2seq.settings import declared, flag
+from seq2seq.settings import declared, flag, refuse_unknown
 from seq2seq.training.recipe import Options, Recipe, widths
 
 PRESETS: dict[str, Options] = {
@@ -60,10 +59,7 @@ def chosen_options(preset: str | None, config: Path | None, options: Options) ->
     name = preset or in_file or "default"
     if not isinstance(name, str) or name not in PRESETS:
         raise Seq2SeqError(f"--preset must be one of {', '.join(PRESETS)}, not {name!r}")
-    known = declared(Recipe)
-    for key in given.keys() - known:
-        hint = "".join(f" Did you mean {match}?" for match in get_close_matches(key, known, 1))
-        raise Seq2SeqError(f"{key} is not a training setting.{hint}")
+    refuse_unknown(given, declared(Recipe), "training")
     displaced = {each for key in given for each in _DISPLACES.get(key, ())}
     if "hidden" in given:
         given["hidden"] = widths(given["hidden"])

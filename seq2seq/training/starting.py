@@ -11,7 +11,7 @@ from seq2seq.storage import Description, SavedModel
 from seq2seq.training import continuing
 from seq2seq.training.recipe import Options, Recipe
 from seq2seq.training.schedule import Progress
-from seq2seq.training.tasks import Task, differ
+from seq2seq.training.tasks import Task
 from seq2seq.training.transfer import transferred
 from seq2seq.training.workspace import Checkpoint
 
@@ -96,7 +96,7 @@ def resumption(
             "Leave out --init-from to resume it, or use --overwrite to begin again"
         )
     description = storage.read_description(folder)
-    if differ(description.languages, task.languages):
+    if description.languages.differ_from(task.languages):
         raise Seq2SeqError(
             f"the run in {folder} translates {description.languages}, not {task.languages}, and that cannot change on "
             "resuming. To start from it for other languages, use --init-from"

@@ -13,7 +13,7 @@ from typing import Any
 
 from seq2seq import storage
 from seq2seq.corpora.dataset import Chunk
-from seq2seq.corpora.languages import Languages, base
+from seq2seq.corpora.languages import Languages
 from seq2seq.decoding.engine import LONGEST_SCORED
 from seq2seq.errors import Seq2SeqError
 from seq2seq.evaluation.metrics import bleu_by_length, plain_scores
@@ -85,11 +85,6 @@ class Task(ABC):
         return []
 
 
-def differ(ours: Languages, theirs: Languages) -> bool:
-    """Whether a side has another language in one than in the other. An unnamed one may be any."""
-    return any(base(one) != base(other) for one, other in zip(ours, theirs, strict=True) if one and other)
-
-
 class Translating(Task):
     def __init__(self, data: Bitexts, options: Options) -> None:
         self.data, self.fingerprint, self.languages = data, data.fingerprint, data.languages
@@ -128,7 +123,7 @@ class Translating(Task):
     def suits(self, description: Description) -> bool:
         if not description.architecture.encoder:
             raise Seq2SeqError("that is a language model; train it further with `seq2seq train-lm`")
-        return not differ(description.languages, self.languages)
+        return not description.languages.differ_from(self.languages)
 
     def adopt(self, description: Description, new_data: bool = False) -> Description:
         if new_data:

@@ -18,7 +18,8 @@ from seq2seq.text.codec import WORD_TABLE
 from seq2seq.training.recipe import Recipe
 from seq2seq.training.schedule import Progress
 
-CHECKPOINT, LOCK, TOKENS = "checkpoint.safetensors", ".seq2seq-lock", ".seq2seq-tokens"
+CHECKPOINT, LOCK = "checkpoint.safetensors", ".seq2seq-lock"
+TOKENS = ".seq2seq-tokens"  # a run of an earlier release leaves this behind if it is killed
 REVERSE = ".seq2seq-reverse"  # back-translation's model of the other direction, and its translations
 REPLACEMENT = ".seq2seq-replacement"  # a run that overwrites another, until its first validation
 MOMENTS = "optimiser.moments"

@@ -7,8 +7,8 @@ from seq2seq.decoding.search import Hypothesis
 from seq2seq.decoding.settings import SearchSettings
 from seq2seq.text.checking import SHORT, UNKNOWN
 from seq2seq.text.items import written
-from seq2seq.text.tokenizer import STAND_INS
-from tests.text.support import fitted, ids_of, stretches
+from seq2seq.text.tokenizer import MARK, STAND_INS
+from tests.text.support import PAIRS, fitted, ids_of, stretches
 
 
 @pytest.fixture(scope="module")
@@ -35,6 +35,33 @@ def test_a_sentence_that_is_cut_short_is_translated_in_clauses(pipeline):
     line = "The dog sees a cat, the old horse follows a fox."
     (draft,) = drafts(pipeline, line, lambda ids: [ids[:3] if ids == stretches(pipeline, line)[0].ids else ids])
     assert (draft.text.text, draft.doubts, len(draft.searched)) == (line, [], 2)
+
+
+@pytest.mark.parametrize(
+    ("line", "other", "lowered"),
+    [
+        ("The dog has NEVER seen Kateemba.", "The dog has never seen □.", "The dog has never seen Kateemba."),
+        ("Go", "go.", "Go"),
+    ],
+)
+@pytest.mark.parametrize("prefers_other", [False, True])
+def test_of_two_readings_the_surer_is_kept(line, other, lowered, prefers_other):
+    pipeline = fitted(
+        [*PAIRS, *[("It has NEVER to go.", "Il ne doit JAMAIS aller.")] * 3, *[("I go.", "Je vais.")] * 30]
+    )
+    (stretch,) = stretches(pipeline, line)
+    assert stretch.other.read.text.replace(MARK, "□") == other
+    surer = (stretch.other if prefers_other else stretch).ids
+
+    class Doubting:
+        def search(self, sources, settings, finish, batch_size):
+            scores = [-0.1 if ids == surer else -1.0 for ids in sources]
+            found = [[Hypothesis(ids, score, [score])] for ids, score in zip(sources, scores, strict=True)]
+            return finish([*range(len(sources))], found)
+
+    (((draft,),),) = Drafter(Doubting(), pipeline, SearchSettings(), None).draft([[stretch]])
+    assert draft.searched[0][0].ids == surer
+    assert written(draft.text.output()) == (lowered if prefers_other else line)
 
 
 def test_an_emptied_pair_is_translated_apart(pipeline):

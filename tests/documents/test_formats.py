@@ -13,6 +13,8 @@ from seq2seq.documents.formats import recognise
         ("<head><title>", "an HTML page"),
         ("<?php\nreturn [];", "a program"),
         ("---\ntitle: A\n---\n", "Markdown with front matter"),
+        ("Run:\n\n```sh\nmake clean\n```\n", "Markdown with a block of code"),
+        ("<p>Run:</p>\n<pre>\nmake clean\n</pre>", "HTML with a block of code"),
         ('["Quoted"](link) is prose', None),
         ("<header> is a tag", None),
         ("{name}: hello", None),

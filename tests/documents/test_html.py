@@ -32,6 +32,10 @@ from tests.documents.support import parsed, saying, translated
         ("Ann Lee<br>Main Street", "«Ann Lee»<br>«Main Street»"),
         ("It goes on and<br>on", "«It goes on and<br>on»"),
         ("{% if a > b %}Hi {{ a|x:'<' }}{% endif %}", "{% if a > b %}«Hi {{ a|x:'<' }}»{% endif %}"),
+        (
+            '<img alt="{% translate "Search" %}"><p>{% if n<max %}Go',
+            '<img alt="{% translate "Search" %}"><p>{% if n<max %}«Go»',
+        ),
         ("---\nlayout: a b\n---\nGo", "---\nlayout: a b\n---\n«Go»"),
         ("<?php if ($a->b): ?>Hi <?= $a->b ?>!<?php endif", "<?php if ($a->b): ?>«Hi <?= $a->b ?>!»<?php endif"),
         ("<% if a > b %>Hi <%= a & b %><% end %>", "<% if a > b %>«Hi <%= a & b %>»<% end %>"),

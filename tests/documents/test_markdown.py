@@ -37,6 +37,8 @@ def tokens(markdown):
         ),
         ("![a] ![a][]\n\n[a]: x", "![«a»][a] ![«a»][a]\n\n[a]: x"),
         ("See [a], [a][] and [b][a].\n\n[a]: x", "«See [a][a], [a][a] and [b][a].»\n\n[a]: x"),
+        ("See **[a][]**\n\n# [a][]\n\n[a]: x", "«See **[a][a]**»\n\n# «[a][a]»\n\n[a]: x"),
+        ("A\n\n:warning: B\n", "«A»\n\n«:warning: B»\n"),
         ("A[^1] $x y$ b\n\n[^1]: C", "«A[^1] $x y$ b»\n\n[^1]: «C»"),
         ("\\*A\\* a_b [c] &lt;d&gt; & e", "«\\*A\\* a_b [c] \\<d> & e»"),
         ("Press <kbd>Big key</kbd> or <b>a</b> <name>", "«Press <kbd>Big key</kbd> or <b>a</b> <name>»"),

@@ -54,7 +54,10 @@ def test_an_accelerator_marks_a_letter_of_the_translation(label, seen, translati
 
 @pytest.mark.parametrize(
     "source",
-    ["Our R&D", "Tom & Jo", "A && b", "A &amp; b", "Set max_size", "Be _very_ sure", "No '_id'", "_exit failed"],
+    [
+        *("Our R&D", "Tom & Jo", "A && b", "A &amp; b", "Set max_size", "Be _very_ sure", "No '_id'", "_exit failed"),
+        *("The _id is missing.", "Pass &value to it."),
+    ],
 )
 def test_other_signs_are_no_accelerators(source):
     assert drafted(source) == f"«{source}»"

@@ -56,6 +56,11 @@ def test_xliff_1_changes_only_the_untranslated(unit, expected):
     assert fill(before.replace("\n", "\r\n").encode("utf-16")) == after.replace("\n", "\r\n").encode("utf-16")
 
 
+def test_a_control_character_in_a_translation_leaves_the_file_well_formed():
+    filled = fill(XLIFF_1.format("<trans-unit><source>A</source></trans-unit>"), model=lambda _: ["U\x1bn"])
+    assert etree.fromstring(filled).findtext(".//target") == "Un"
+
+
 def test_xliff_1_follows_a_tools_segments():
     marks = "<mrk mtype='seg' mid='1'>{}</mrk> <mrk mtype='seg' mid='2'>{}</mrk>"
     unit = f"<trans-unit><source>A. B.</source><seg-source>{marks.format('A.', 'B.')}</seg-source>{{}}</trans-unit>"

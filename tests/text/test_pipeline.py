@@ -95,7 +95,7 @@ def test_any_characters_and_items_come_back_once(pipeline):
         "<b>",
         "{n, plural, one {",
     ]
-    kinds = ["free", "ordered", "open", "close", "break", "wrap"]
+    kinds = ["free", "ordered", "aside", "open", "close", "break", "wrap"]
     for _ in range(1500):
         text = [
             Item(rng.choice(["", "<x/>"]), rng.choice(kinds)) if rng.random() < 0.3 else "".join(rng.choices(bits, k=6))

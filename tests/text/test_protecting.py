@@ -8,7 +8,7 @@ from tests.text.support import answer, echo, seen, through
 NOT_PROSE = r"""--force -f README.md src/main.c bit.ly/3xYz $1 [X6X] Ctrl+Shift+S jean.o'neil@example.org 1.5e-9 ½
 %<count>d %2$.*1$s %[1]v %(min)d %1$#@trees@ $(NAME) ${x} dd/MM/yyyy yyyy-MM-dd getUser() a[0] C++ C# AT&T :D :-( #tag
 https://example.org/a_(b)?id=7&x=%20y www.example.org/x /usr/bin ~/.config C:\temp\new user_id __init__ [[user]] *.png
-:ref:`install` &amp; fe80::1ff 550e8400-e29b x86-64 H₂O Łódź 東京 '%s' 802.11n"""
+:smile: :+1: :ref:`install` &amp; fe80::1ff 550e8400-e29b x86-64 H₂O Łódź 東京 '%s' 802.11n"""
 WITH_SPACES = [
     *("{price: >8}", "{d, date, EEE, MMM d}", "{{ a b }}", "{0,number,#,##0.00}", "`git commit -m`", "x = y + 2"),
     *("os.path.join(a, b)", r"C:\Program Files\My App\bin", "+1 (555) 123-4567", "<script>a < b</script>", "$x^2 + y$"),
@@ -31,6 +31,8 @@ def test_prose_is_read(pipeline, words):
     ("line", "read"),
     [
         ("- The dog.", ["The dog."]),
+        ("See the .. dog.", ["See the □ dog."]),
+        ("It is 'the dog 6' now.", ["It is □ the dog □□ now."]),
         ("    * [x] The dog.  ", ["The dog."]),
         ("(iv) The dog.", ["The dog."]),
         ("1.1 The dog", ["The dog."]),

@@ -7,7 +7,10 @@ from tests.text.support import PAIRS, answer, echo, fitted, seen
     ("amount", "written"),
     [
         *((each, each) for each in ("$2bn", "£20", "15 €", "€ 15", "–5", "5 µg", "60 mph", "9 pm", "8:15 p.m.", "3rd")),
-        *((each, each) for each in ("10.30 am", "20°C", "A380", "5'10\"", ".5 kg", "1.2.3", "2020-03-01", "12 100")),
+        *(
+            (each, each)
+            for each in ("6'", '15"', "10.30 am", "20°C", "A380", "5'10\"", ".5 kg", "1.2.3", "2020-03-01", "12 100")
+        ),
         ("£2,400", "£2\u202f400"),
         ("-$1,200.50", "-$1\u202f200,50"),
         ("$4.5m", "$4,5m"),
@@ -51,6 +54,8 @@ def test_separators_follow_the_corpus_without_languages():
     ("line", "written"),
     [
         ("Python 3.11 is old", "3.11"),
+        ("Install version 0.9 now", "0.9"),
+        ("Go from 3.9 to 3.11 now", "3.9 to 3.11"),
         ("See arXiv 1409.3215 now", "1409.3215"),
         ("See sections 2.1 and 2.2", "2.1 and 2.2"),
         ("It leaves by 9.15 now", "9.15"),
@@ -58,11 +63,19 @@ def test_separators_follow_the_corpus_without_languages():
         ("Add 2.5 cups", "2,5"),
         ("Pay Tom 2.50 euros", "2,50"),
         ("It is USD 3.11", "3,11"),
-        ("It is 3.5 now", "3,5"),
+        ("It is 3.105 now", "3.105"),
     ],
 )
 def test_only_a_plain_quantity_is_restyled(pipeline, line, written):
     assert written in echo(pipeline, line)
+
+
+def test_a_decimal_that_would_look_grouped_is_restyled_unless_a_word_names_it():
+    german = fitted(PAIRS, "en", "de")
+    assert [echo(german, f"The {word} 1.250 sees.") for word in ("is", "section")] == [
+        "The is 1,250 sees.",
+        "The section 1.250 sees.",
+    ]
 
 
 def test_a_word_after_a_number_is_no_unit(pipeline):
