@@ -93,10 +93,10 @@ def _facts(run: Run) -> dict[str, str]:
 
 def _data(run: Run) -> str:
     origin = run.description.provenance
-    if not origin.pairs:
-        return "not recorded"
     names = listed(origin.data, MOST_FILES)
-    data = f"{origin.pairs:,} {'pairs' if run.translates else 'lines'}" + (f" from {names}" if names else "")
+    if not origin.pairs:  # a language model has none
+        return names or "not recorded"
+    data = f"{origin.pairs:,} pairs" + (f" from {names}" if names else "")
     return f"{data}; {origin.synthetic_pairs:,} back-translated" if origin.synthetic_pairs else data
 
 

@@ -28,7 +28,7 @@ def model_card(model: SavedModel, file_name: str, is_bundled: bool = False) -> s
     sections = {
         f"# {title}": f"A seq2seq model of {parameters:,} parameters, with {shape.cell.upper()} cells. "
         f"To use it:\n\n{_block(use)}",
-        "## Data": f"{_data(provenance, 'pairs' if shape.encoder else 'lines')}\n\n"
+        "## Data": f"{_data(provenance)}\n\n"
         "This file holds no sentence of the corpus. Its vocabulary and word list do come from the corpus, "
         "names included, and a model can learn rare text by heart.",
         "## Parent and credits": _parent(provenance, is_bundled),
@@ -60,10 +60,10 @@ def _language(code: str | None) -> str:
     return f"{name} ({_code(code)})" if name else _code(code)
 
 
-def _data(provenance: Provenance, unit: str) -> str:
+def _data(provenance: Provenance) -> str:
     if not provenance.command:
         return f"Its size: unknown. {UNRECORDED}"
-    text = f"Trained on {provenance.pairs:,} {unit}" if provenance.pairs else "Trained on text"
+    text = f"Trained on {provenance.pairs:,} pairs" if provenance.pairs else "Trained on text"
     if provenance.data:
         text += f" from {', '.join(map(_code, provenance.data))}"
     if provenance.synthetic_pairs:

@@ -35,7 +35,7 @@ def every_ptx(gpu):
             shape = Architecture(8, 8, cell=cell, width=8, encoder=(8,), decoder=(8,))
             for optimiser in "shampoo", "sgd":
                 recipe = Recipe(dropout=0.1, optimiser=optimiser, batch_tokens=8, precision=precision)
-                model = Learner(shape, recipe, gpu, 8).model
+                (model,) = Learner(shape, recipe, gpu, 8).members
             PairScorer(gpu, [model], 8, alignments=True)
             BeamSearch(gpu, StepScorer(gpu, [model], 1, 8), SearchSettings(), 1, 8, [0])
     gpu.context.load_requested()

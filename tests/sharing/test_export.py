@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 from examples.numbers_and_dates import pairs
-from seq2seq import Seq2SeqError, Translator, export, storage, train
+from seq2seq import Seq2SeqError, Translator, export, storage, train, train_lm
 from seq2seq.model import archive
 from tests.decoding.test_preview import with_preview
 
@@ -60,6 +60,13 @@ def test_the_card_tells_the_story_and_nothing_private_comes_along(tmp_path):
 def test_a_released_format_is_exported(folder, tmp_path):
     path = export(folder, tmp_path / "old.zip")
     assert Translator(path).translate(SENTENCES) == Translator(folder).translate(SENTENCES)
+
+
+def test_a_language_models_card_gives_no_count_of_pairs(tmp_path):
+    (text := tmp_path / "lm.txt").write_text("\n".join(SENTENCES * 20), "utf-8")
+    folder = train_lm(model=tmp_path / "lm", text=text, hidden=16, max_steps=1, threads=1)
+    card = members(export(folder, tmp_path / "lm.zip"))["README.md"].decode()
+    assert "Trained on text from `lm.txt`." in card and "On a validation set, which" in card
 
 
 def test_the_preview_of_the_logits_comes_along(tmp_path):
