@@ -1,10 +1,10 @@
 """Search, check, and try again: from a text's stretches to the drafts of its translation."""
 
 import math
-from collections.abc import Hashable, Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from heapq import nlargest
-from itertools import chain, islice
+from itertools import islice
 from typing import NamedTuple
 
 from seq2seq.decoding.engine import Engine
@@ -75,30 +75,17 @@ class Drafter:
         """Where one result is wanted, a repeated stretch is searched only once."""
         if not stretches:
             return []
-        alike: dict[Hashable, list[int]] = {}
-        for index, stretch in enumerate(stretches):
-            # With several results, most of the work comes after the search, and a budget must see each stretch.
-            alike.setdefault(tuple(stretch.ids) if settings.results == 1 else index, []).append(index)
-        groups = list(alike.values())
-
-        def finish(batch: list[int], found: list[list[Hypothesis]]) -> list[list[list[Draft]]]:
-            searched = [
-                (stretches[index], hypotheses or [_NOTHING])
-                for group, hypotheses in zip(batch, found, strict=True)
-                for index in groups[group]
-            ]
-            drafts = self._restored(searched)
-            return [list(islice(drafts, len(groups[group]))) for group in batch]
-
-        sources = [stretches[group[0]].ids for group in groups]
-        by_group = self._engine.search(sources, settings, finish, self._batch_size)
-        by_index = dict(zip(chain.from_iterable(groups), chain.from_iterable(by_group), strict=True))
-        return [by_index[index] for index in range(len(stretches))]
-
-    def _restored(self, searched: list[tuple[Stretch, list[Hypothesis]]]) -> Iterator[list[Draft]]:
-        """A draft for each of each stretch's hypotheses."""
-        texts = self._pipeline.restore([(stretch, each.ids) for stretch, found in searched for each in found])
-        return ([Draft(*next(texts), [(stretch, each)]) for each in found] for stretch, found in searched)
+        # With several results, most of the work comes after the search, and a budget must see each stretch.
+        keys = [tuple(each.ids) for each in stretches] if settings.results == 1 else range(len(stretches))
+        sources = dict(zip(keys, (each.ids for each in stretches), strict=True))
+        by_key = dict(zip(sources, self._engine.search([*sources.values()], settings, self._batch_size), strict=True))
+        found = [by_key[key] or [_NOTHING] for key in keys]
+        searched = [
+            (stretch, each) for stretch, hypotheses in zip(stretches, found, strict=True) for each in hypotheses
+        ]
+        restored = self._pipeline.restore([(stretch, each.ids) for stretch, each in searched])
+        drafts = (Draft(text, doubts, [each]) for (text, doubts), each in zip(restored, searched, strict=True))
+        return [list(islice(drafts, len(hypotheses))) for hypotheses in found]
 
     def _likelier_readings(self, stretches: list[Stretch]) -> list[tuple[int, Stretch, list[Draft]]]:
         """Where the model is surer of a stretch's other reading: its index, that reading, and the reading's drafts."""

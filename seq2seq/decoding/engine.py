@@ -88,16 +88,8 @@ class Engine:
         return results
 
     def search(
-        self,
-        sources: list[Ids],
-        settings: SearchSettings,
-        finish: Callable[[list[int], list[list[Hypothesis]]], list[T]],
-        batch_size: int | None = None,
-    ) -> list[T]:
-        """What `finish` makes of each source's hypotheses.
-
-        It gets a batch's indices and hypotheses on that batch's thread, so it runs while other threads search.
-        """
+        self, sources: list[Ids], settings: SearchSettings, batch_size: int | None = None
+    ) -> list[list[Hypothesis]]:
         if settings.beam > WIDEST_ROUGH_BEAM or not self._quantised:
             settings = replace(settings, exact=True)
         lengths, ratio = list(map(len, sources)), self.codec.settings.length_ratio
@@ -111,14 +103,14 @@ class Engine:
             scorer = StepScorer(self.device, self.models, size, longest, None if settings.exact else self._preview)
             return BeamSearch(self.device, scorer, settings, size, length_limit(longest, ratio), self._unwritable)
 
-        def work(batch: list[int]) -> list[T]:
+        def work(batch: list[int]) -> list[list[Hypothesis]]:
             with self._borrow((settings, size, longest), make) as search:
                 found = search([sources[at] for at in batch], ratio)
             if budget:
                 longest_found = (max((len(each.ids) for each in hypotheses), default=0) for hypotheses in found)
                 beyond = (max(0, length - lengths[at]) for at, length in zip(batch, longest_found, strict=True))
                 budget.spend(settings.beam * sum(beyond))
-            return finish(batch, found)
+            return found
 
         try:
             return self._in_batches(lengths, size, work)
@@ -126,7 +118,7 @@ class Engine:
             if batch_size or size == 1:
                 raise
         self._most_sentences, self._idle = size // 2, []  # out here, where the failed attempt's memory is free again
-        return self.search(sources, settings, finish)
+        return self.search(sources, settings)
 
     def force(self, sources: list[Ids], targets: list[Ids], alignments: bool = False) -> list[Forced]:
         """Score given translations."""

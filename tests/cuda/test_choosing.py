@@ -154,6 +154,6 @@ def test_translation_halves_its_batches_until_they_fit(tiny_model, monkeypatch):
     monkeypatch.setattr(BeamSearch, "__call__", lambda search, sources, ratio: [len(search.beams.found)] * len(sources))
     monkeypatch.setattr(Graph, "run", lambda graph: None)
     engine = Engine([read_model(tiny_model)], Gpu(simulated(size=20 << 20), 1), "auto")
-    assert 1 < engine.search([[20]], SearchSettings(), lambda _, found: found)[0] < Gpu.batching.sentences
+    assert 1 < engine.search([[20]], SearchSettings())[0] < Gpu.batching.sentences
     with pytest.raises(Seq2SeqError, match="lower --batch-size"):
-        engine.search([[20]], SearchSettings(), lambda _, found: found, batch_size=1000)
+        engine.search([[20]], SearchSettings(), batch_size=1000)

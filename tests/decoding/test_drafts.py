@@ -20,10 +20,9 @@ class Engine:
     def __init__(self, model):
         self.model = model
 
-    def search(self, sources, settings, finish, batch_size):
+    def search(self, sources, settings, batch_size):
         found = [self.model(ids)[: settings.results] for ids in sources]
-        scored = [[Hypothesis(ids, -0.1 * rank, [-0.1 * rank]) for rank, ids in enumerate(each, 1)] for each in found]
-        return finish([*range(len(sources))], scored)
+        return [[Hypothesis(ids, -0.1 * rank, [-0.1 * rank]) for rank, ids in enumerate(each, 1)] for each in found]
 
 
 def drafts(pipeline, line, model, n=1):
@@ -54,10 +53,9 @@ def test_of_two_readings_the_surer_is_kept(line, other, lowered, prefers_other):
     surer = (stretch.other if prefers_other else stretch).ids
 
     class Doubting:
-        def search(self, sources, settings, finish, batch_size):
+        def search(self, sources, settings, batch_size):
             scores = [-0.1 if ids == surer else -1.0 for ids in sources]
-            found = [[Hypothesis(ids, score, [score])] for ids, score in zip(sources, scores, strict=True)]
-            return finish([*range(len(sources))], found)
+            return [[Hypothesis(ids, score, [score])] for ids, score in zip(sources, scores, strict=True)]
 
     (((draft,),),) = Drafter(Doubting(), pipeline, SearchSettings(), None).draft([[stretch]])
     assert draft.searched[0][0].ids == surer
