@@ -61,7 +61,7 @@ class Recipe(Structure):
 
     # The batches.
     batch_tokens: int | None = setting(
-        None, "Target tokens in a batch, over all ranks.", least=1, panel=LEARNING, shown=BY_SIZE
+        None, "Target tokens in a batch, over all MPI processes.", least=1, panel=LEARNING, shown=BY_SIZE
     )
     batch_sentences: int | None = setting(None, "Sentences instead; the loss is then their mean.", least=1)
     mix_lengths: bool = setting(True, "Batches of like lengths are biased samples, and there is no padding to save.")
