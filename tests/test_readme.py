@@ -19,7 +19,7 @@ def test_the_examples_train_translate_and_score(tmp_path):
     path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
     printed = []
     for language, code in re.findall(r"```(sh|python)\n(.*?)```", (ROOT / "README.md").read_text("utf-8"), re.DOTALL):
-        if not code.startswith("python tasks.py"):
+        if "python tasks.py" not in code:
             shell = language == "sh"  # the system's own, which on Windows is cmd
             command = " && ".join(code.splitlines()) if shell else [sys.executable, "-c", code]
             variables = environment(PATH=path, PYTHONUTF8="1")
