@@ -17,7 +17,7 @@ from itertools import cycle, islice
 from pathlib import Path
 
 import docx
-from interfaces import PROGRAM
+from interfaces import COMMAND
 from reading import save
 from timing import seconds
 
@@ -76,7 +76,7 @@ def main() -> None:
 
     def translate(sentences: list[str], path: Path) -> float:
         write(sentences, path)
-        command = [PROGRAM, "translate", "--quiet", "--model", arguments.model, "--threads", arguments.threads]
+        command = [*COMMAND, "translate", "--quiet", "--model", arguments.model, "--threads", arguments.threads]
         given = {"input": path.read_bytes()} if path.suffix == ".txt" else {}
         command += [] if given else ["--input", path]
         return min(time(partial(subprocess.run, command, stdout=subprocess.DEVNULL, check=True, **given)) for _ in "12")

@@ -1,4 +1,4 @@
-"""The GPU's speed: a whole run, translation with its model, and training beside PyTorch on the same batches.
+"""The GPU's speed: a whole run, its model's translation beside CTranslate2, and training beside PyTorch.
 
 python benchmarks/gpu.py FOLDER       the folder has Multi30k's train, val and test_2016_flickr, .en.gz and .fr.gz
 python benchmarks/gpu.py FOLDER --cpu-too
@@ -10,8 +10,6 @@ gets a graph for each one. Both score the whole vocabulary and take AdamW's step
 import argparse
 import json
 import statistics
-import subprocess
-import sys
 import tempfile
 from collections.abc import Callable
 from functools import partial
@@ -19,8 +17,10 @@ from pathlib import Path
 
 import numpy as np
 import torch
+from interfaces import run
 from torch_model import TorchLearner
 from training import real_batches, seconds
+from translating import compare_translating
 
 from seq2seq.corpora.data import Data, read_pairs
 from seq2seq.corpora.lines import read_lines
@@ -33,7 +33,7 @@ from seq2seq.training.recipe import Recipe
 
 VOCABULARY = 8000
 STEPS, ROUNDS = 64, 3  # steps are timed after as many again, by when the default optimiser has its usual rhythm
-COPIES = 100  # of the test set, in the file that is translated
+LINES = 10_000  # that are translated
 Batch = tuple[Ragged, Ragged]
 
 
@@ -94,11 +94,6 @@ def compare_training(device: Device, folder: Path) -> None:
         )
 
 
-def command(*arguments: object) -> bytes:
-    program = Path(__file__).parents[1] / "cli.py"
-    return subprocess.run([sys.executable, program, *map(str, arguments)], stdout=subprocess.PIPE, check=True).stdout
-
-
 def whole_run(device: str, folder: Path, model: Path) -> None:
     def files(name: str, *options: str) -> list[object]:
         return [
@@ -108,21 +103,12 @@ def whole_run(device: str, folder: Path, model: Path) -> None:
         ]
 
     data = *files("train", "--source", "--target"), *files("val", "--valid-source", "--valid-target")
-    train = partial(command, "train", *data, "--model", model, "--device", device, "--overwrite", "--quiet")
+    train = partial(run, "train", *data, "--model", model, "--device", device, "--overwrite", "--quiet")
     train("--max-steps", 1)  # so that every kernel is in the cache
     taken = seconds(partial(train, "--epochs", 8))
     test = files("test_2016_flickr", "--source", "--reference")
-    bleu = json.loads(command("evaluate", *test, "--model", model, "--device", device, "--json"))["bleu"]
+    bleu = json.loads(run("evaluate", *test, "--model", model, "--device", device, "--json"))["bleu"]
     print(f"8 epochs on {device}: the whole command takes {taken:.1f} s, and scores {bleu:.1f} BLEU", flush=True)
-
-
-def translation(folder: Path, model: Path, file: Path) -> None:
-    lines = list(read_lines(folder / "test_2016_flickr.en.gz"))
-    translate, times = partial(command, "translate", "--model", model, "--device", "cuda", "--input", file), []
-    for text in lines[:1], lines[:1], lines * COPIES:  # the first fills the cache
-        file.write_text("".join(line + "\n" for line in text), encoding="utf-8")
-        times.append(seconds(partial(translate, "--quiet")))
-    print(f"beam 5: {len(text) / (times[2] - times[1]):,.0f} sentences/s, after {times[1]:.1f} s to start")
 
 
 def main() -> None:
@@ -134,7 +120,8 @@ def main() -> None:
     print(f"{device}; PyTorch {torch.__version__}\n", flush=True)
     with tempfile.TemporaryDirectory() as scratch:
         whole_run("cuda", options.folder, model := Path(scratch, "model"))
-        translation(options.folder, model, Path(scratch, "large.en"))
+        lines = list(dict.fromkeys(read_lines(options.folder / "train.en.gz")))[:LINES]
+        compare_translating(model, "cuda", lines, ROUNDS)
         if options.cpu_too:
             whole_run("cpu", options.folder, model)
     print()

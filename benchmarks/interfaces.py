@@ -8,21 +8,23 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-PROGRAM = Path(sys.executable).with_name("seq2seq")
+COMMAND = sys.executable, Path(__file__).parents[1] / "cli.py"
 
 Translate = Callable[[list[str]], object]
 
 
-def run(*arguments: object) -> None:
-    done = subprocess.run([PROGRAM, *map(str, arguments)], capture_output=True, text=True)
+def run(*arguments: object) -> str:
+    """Returns what it printed."""
+    done = subprocess.run([*COMMAND, *map(str, arguments)], capture_output=True, text=True)
     if done.returncode:
         sys.exit(done.stderr)
+    return done.stdout
 
 
 @contextmanager
 def pipe(*options: object) -> Iterator[tuple[Translate, int]]:
     """`seq2seq translate`, and its process id. It must answer a line with a line."""
-    arguments = [PROGRAM, "translate", *map(str, options)]
+    arguments = [*COMMAND, "translate", *map(str, options)]
     with subprocess.Popen(arguments, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as process:
 
         def send(lines: list[str]) -> None:
@@ -44,7 +46,7 @@ def pipe(*options: object) -> Iterator[tuple[Translate, int]]:
 @contextmanager
 def server(*options: object) -> Iterator[tuple[int, int]]:
     """`seq2seq serve` on loopback: its port and its process id."""
-    arguments = [PROGRAM, "serve", "--port", "0", *map(str, options)]
+    arguments = [*COMMAND, "serve", "--port", "0", *map(str, options)]
     with subprocess.Popen(arguments, stderr=subprocess.PIPE, text=True) as process:
         try:
             for line in process.stderr:
