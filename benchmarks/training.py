@@ -33,6 +33,8 @@ from seq2seq.training.recipe import Recipe
 
 # PyTorch is quicker when the allocator keeps the memory that it frees.
 KEEP_MEMORY = dict.fromkeys(["MALLOC_TRIM_THRESHOLD_", "MALLOC_MMAP_THRESHOLD_"], "4000000000")
+ONLY_AVX2 = dict.fromkeys(["SEQ2SEQ_ISA", "ATEN_CPU_CAPABILITY"], "avx2")
+ONLY_AVX2 |= dict.fromkeys(["ONEDNN_MAX_CPU_ISA", "MKL_ENABLE_INSTRUCTIONS"], "AVX2")
 
 
 def real_batches(codec: Codec, pairs: list, recipe: Recipe, wanted: int) -> list[tuple[Ragged, Ragged]]:
@@ -91,7 +93,11 @@ def main() -> None:
     parser.add_argument("--threads", type=int)
     parser.add_argument("--batches", type=int, default=8)
     parser.add_argument("--rounds", type=int, default=4)
+    parser.add_argument("--avx2", action="store_true", help="hold both sides to those instructions")
     options = parser.parse_args()
+    variables = KEEP_MEMORY | (ONLY_AVX2 if options.avx2 else {})
+    if not variables.items() <= os.environ.items():  # they are read only at the start
+        os.execve(sys.executable, [sys.executable, *sys.argv], os.environ | variables)
 
     device = open_device("cpu", options.threads)
     torch.set_num_threads(device.threads)
@@ -120,7 +126,8 @@ def main() -> None:
     upkeep = seconds_of_upkeep(ours) * len(batches)
     padded = [TorchLearner.padded(*batch) for batch in batches]
     steps = {f"seq2seq {ours.weight_format}": our_step}
-    for bf16 in [False, True] if {"avx512bf16", "bf16"} & processor()[1] else [False]:  # without, it is emulated
+    has_bf16 = {"avx512bf16", "bf16"} & processor()[1] and not options.avx2  # without, it is emulated
+    for bf16 in [False, True] if has_bf16 else [False]:
         peer = TorchLearner(shape, recipe, bf16)
         steps[f"PyTorch {'bf16' if bf16 else 'float32'}"] = lambda at, peer=peer: peer.step(*padded[at])
 
@@ -146,6 +153,4 @@ def main() -> None:
 
 
 if __name__ == "__main__":
-    if not KEEP_MEMORY.items() <= os.environ.items():  # the allocator reads them only at the start
-        os.execve(sys.executable, [sys.executable, *sys.argv], os.environ | KEEP_MEMORY)
     main()
