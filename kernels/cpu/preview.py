@@ -25,12 +25,15 @@ from seq2seq.kernels.cpu.vectors import (
 )
 from seq2seq.kernels.tensors import Array, Beams, Previewed, Rules
 
-MARGIN = 4.5  # a logit this far below the preview's best is left rough
+WORST_ERROR = 4.5  # of one rough logit against another. With less, searches miss pieces and BLEU falls
 
 
 @inlined
-def _threshold(logits: Array) -> float:
-    """The logits fall into 16 groups, by their place. About fifty pass the least of the groups' maxima."""
+def _threshold(logits: Array, reach: float) -> float:
+    """The logits fall into 16 groups, by their place. About fifty pass the least of the groups' maxima.
+
+    Fewer pass if the others are more than `reach` below the best.
+    """
     a = b = c = d = splat(-np.inf)
     for start in range(0, len(logits) - 4 * LANES + 1, 4 * LANES):
         four = load_strided(logits[start:], Lanes(0, LANES), 4)
@@ -40,7 +43,7 @@ def _threshold(logits: Array) -> float:
     if LANES >= 16:
         a = b = c = d = maximum(a, b)
     least = -largest(0 - minimum(minimum(a, b), minimum(c, d)))
-    return max(least, largest(maximum(maximum(a, b), maximum(c, d))) - MARGIN)
+    return max(least, largest(maximum(maximum(a, b), maximum(c, d))) - reach)
 
 
 @inlined
@@ -70,7 +73,7 @@ def _above(logits: Array, threshold: float, tokens: Array) -> int:
 @compiled
 def _refine(logits: Array, output: Previewed, row: int, pending: int, rules: Rules, candidates: Array) -> float:
     """Make some logits exact, and return about the greatest. `pending` has a bit for each stand-in to be written."""
-    top = threshold = _threshold(logits)
+    top = threshold = _threshold(logits, rules.margin + WORST_ERROR)
     count = _above(logits, threshold, candidates)
     for at in range(count):
         for column in range(0, output.weight.shape[1], CACHE_LINE):

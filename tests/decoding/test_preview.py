@@ -69,6 +69,19 @@ def test_the_shortcuts_find_the_same_tokens_and_nearly_their_scores(size, kind):
         np.testing.assert_allclose(token_scores, wanted, atol=0.1 if kind is Blurred else 0.031)
 
 
+def test_a_beam_finds_a_runner_up_that_the_preview_underrates():
+    size, leader, runner_up = 128, 100, 101
+    logits = np.full((size, size), -30, np.float32)  # by the last token
+    logits[START, [leader, runner_up]] = 0, -1.5
+    logits[leader], logits[:, END] = 0, -30  # after the leader, nothing is likely
+    logits[runner_up, END] = 0
+    scorer = Blurred(size, width=size)
+    scorer.table, scorer.weight, scorer.bias = np.eye(size, dtype=np.float32), logits.T.copy(), np.zeros(size, "f")
+    scorer.rough = np.where(np.arange(size) == runner_up, -4, 0).astype(np.float32)
+    search = BeamSearch(DEVICE, scorer, SearchSettings(beam=5, exact=False), 1, 20, [UNKNOWN, START])
+    assert search([[leader]], 2)[0][0].ids == [runner_up]
+
+
 def test_a_preview_is_exact_where_the_outputs_have_its_rank():
     outputs, weight = normal(500, 12) @ normal(12, 32) + normal(32), normal(90, 32)
     mean, down, up = map(preview.fit(outputs, weight).get, preview.NAMES)
