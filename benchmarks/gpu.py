@@ -18,12 +18,12 @@ from pathlib import Path
 import numpy as np
 import torch
 from interfaces import run
+from timing import seconds
 from torch_model import TorchLearner
-from training import real_batches, seconds
-from translating import compare_translating
+from training import real_batches
+from translating import compare_translating, distinct_lines
 
 from seq2seq.corpora.data import Data, read_pairs
-from seq2seq.corpora.lines import read_lines
 from seq2seq.corpora.ragged import Ragged
 from seq2seq.hardware import choose_device
 from seq2seq.kernels.devices import Device
@@ -120,8 +120,7 @@ def main() -> None:
     print(f"{device}; PyTorch {torch.__version__}\n", flush=True)
     with tempfile.TemporaryDirectory() as scratch:
         whole_run("cuda", options.folder, model := Path(scratch, "model"))
-        lines = list(dict.fromkeys(read_lines(options.folder / "train.en.gz")))[:LINES]
-        compare_translating(model, "cuda", lines, ROUNDS)
+        compare_translating(model, "cuda", distinct_lines(options.folder / "train.en.gz", LINES), ROUNDS)
         if options.cpu_too:
             whole_run("cpu", options.folder, model)
     print()

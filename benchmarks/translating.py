@@ -21,6 +21,7 @@ import ctranslate2
 from ctranslate2_model import write_transformer
 from interfaces import Translate, pipe
 from sentencepiece import SentencePieceProcessor
+from timing import seconds
 
 from seq2seq import Translator
 from seq2seq.corpora.lines import read_lines
@@ -39,10 +40,8 @@ class Layout(NamedTuple):
 
 def layouts(device: str, cores: int, beam: int, singly: bool) -> list[Layout]:
     if device == "cuda":
-        shapes = (
-            [(1, 1)] if singly else [(translators, rows // beam) for translators in (1, 4) for rows in (1280, 5120)]
-        )
-        return [Layout(each, translators, 1, batch) for each, (translators, batch) in product(GPU_PRECISIONS, shapes)]
+        translators, batches = ([1], [1]) if singly else ([1, 4], [1280 // beam, 5120 // beam])
+        return [Layout(*each) for each in product(GPU_PRECISIONS, translators, [1], batches)]
     if singly:
         return [Layout("int8", 1, threads, 1) for threads in (1, cores)]
     sizes = [rows // beam for rows in (40, 80, 160, 320)]
@@ -65,12 +64,15 @@ def peer(folder: str, device: str, pieces: SentencePieceProcessor, beam: int, le
     return translate
 
 
+def distinct_lines(path: Path, count: int) -> list[str]:
+    """We search a repeated line only once, and the peer every time."""
+    return list(dict.fromkeys(read_lines(path)))[:count]
+
+
 def rate(translate: Translate, lines: list[str], singly: bool) -> float:
     translate(lines[:1])
-    began = time.perf_counter()
-    for chunk in [[line] for line in lines] if singly else [lines]:
-        translate(chunk)
-    return len(lines) / (time.perf_counter() - began)
+    chunks = [[line] for line in lines] if singly else [lines]
+    return len(lines) / sum(seconds(partial(translate, chunk)) for chunk in chunks)
 
 
 def first_line_seconds(model: Path, device: str, line: str) -> float:
@@ -80,8 +82,8 @@ def first_line_seconds(model: Path, device: str, line: str) -> float:
         return time.perf_counter() - began
 
 
-def show_memory(model: Path, lines: list[str], count: int) -> None:
-    with pipe("--model", model, "--beam", 1) as (translate, pid):
+def show_memory(model: Path, device: str, lines: list[str], count: int) -> None:
+    with pipe("--model", model, "--device", device, "--beam", 1) as (translate, pid):
         for tenth in range(1, 11):
             translate(list(islice(cycle(lines), count // 10)))
             status = dict(line.split(":") for line in Path(f"/proc/{pid}/status").read_text().splitlines())
@@ -123,9 +125,9 @@ def main() -> None:
         "--memory", type=int, metavar="LINES", help="show peak memory over this many lines instead (Linux)"
     )
     options = parser.parse_args()
-    lines = list(dict.fromkeys(read_lines(options.source)))[: options.lines]
+    lines = distinct_lines(options.source, options.lines)
     if options.memory:
-        show_memory(options.model, lines, options.memory)
+        show_memory(options.model, options.device, lines, options.memory)
     else:
         compare_translating(options.model, options.device, lines, options.rounds)
 
